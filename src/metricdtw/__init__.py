@@ -1,0 +1,1 @@
+"""Nearest-neighbour classification of time series under a learned DTW distance."""
