@@ -1,0 +1,106 @@
+"""The step that all formats share: from series as stored to a clean dataset."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metricdtw._errors import InputError
+from metricdtw._io.dataset import Dataset, Floats, Schema
+from metricdtw._io.labels import parse_labels
+from metricdtw._io.messages import count, listing, quote, warn
+
+
+@dataclass(frozen=True)
+class Recordings:
+    """Series of shape (channels, time) as a file holds them, with padding and gaps as NaN."""
+
+    series: Sequence[Floats]
+    schema: Schema
+    labels: Sequence[str] | None = None
+    ids: Sequence[str] | None = None
+    groups: Sequence[str] | None = None
+
+
+def to_dataset(found: Recordings, source: str, like: Schema | None) -> Dataset:
+    """Drop padding, fill gaps and type the labels."""
+    if not len(found.series):
+        raise InputError(f"{source} holds no series.")
+    ids = np.array(found.ids or range(len(found.series)), dtype=str)
+    series, n_filled = _repair_all(found.series, ids, source)
+    y = None if found.labels is None else parse_labels(found.labels)
+    lengths = {one.shape[1] for one in series}
+    schema = replace(
+        found.schema,
+        n_channels=len(series[0]),
+        length=min(lengths) if len(lengths) == 1 else None,
+        classes=() if y is None else _classes(y, source),
+    )
+    if like and like.n_channels != schema.n_channels:
+        raise InputError(
+            f"{source} has {count(schema.n_channels, 'channel')}, "
+            f"but the training data has {like.n_channels}."
+        )
+    if schema.n_channels == 1:
+        series = [one[0] for one in series]
+    X = np.array(series) if schema.length else [np.ascontiguousarray(one) for one in series]
+    groups = None if found.groups is None else np.array(found.groups, dtype=str)
+    return Dataset(X, y, ids, groups, schema, n_filled)
+
+
+def _repair_all(
+    stored: Sequence[Floats], ids: NDArray[np.str_], source: str
+) -> tuple[list[Floats], int]:
+    series, gaps = list(stored), {}
+    for position, one in enumerate(stored):
+        if one.size and len(one) == len(stored[0]) and np.isfinite(one).all():
+            continue
+        subject = f"{source}: series {quote(ids[position])}"
+        _check_usable(one, len(stored[0]), subject)
+        series[position], n_missing = _repair(one)
+        if n_missing:
+            gaps[ids[position]] = n_missing
+    if gaps:
+        warn(
+            f"{source}: filled {count(sum(gaps.values()), 'missing value')} by linear "
+            f"interpolation; the gaps were in series {listing(gaps, 3)}."
+        )
+    return series, sum(gaps.values())
+
+
+def _check_usable(series: Floats, n_channels: int, subject: str) -> None:
+    if len(series) != n_channels:
+        raise InputError(
+            f"{subject} has {count(len(series), 'channel')}, but the first has {n_channels}."
+        )
+    if np.isinf(series).any():
+        position = np.isinf(series).any(axis=0).argmax()
+        raise InputError(f"{subject} is infinite at position {position}.")
+    empty = np.isnan(series).all(axis=1)
+    if empty.all():
+        raise InputError(f"{subject} is empty. Remove it.")
+    if empty.any():
+        raise InputError(
+            f"{subject} has no values in channel {empty.argmax() + 1} of {len(empty)}."
+        )
+
+
+def _repair(series: Floats) -> tuple[Floats, int]:
+    """Return the series without padding or gaps, and how many values were filled."""
+    length = np.flatnonzero(~np.isnan(series).all(axis=0))[-1] + 1
+    series = series[:, :length].copy()
+    missing = np.isnan(series)
+    for channel, gap in zip(series, missing, strict=True):
+        channel[gap] = np.interp(np.flatnonzero(gap), np.flatnonzero(~gap), channel[~gap])
+    return series, int(missing.sum())
+
+
+def _classes(y: NDArray[Any], source: str) -> tuple[str, ...]:
+    classes = tuple(str(label) for label in np.unique(y))
+    spellings = Counter(label.casefold() for label in classes)
+    if alike := [label for label in classes if spellings[label.casefold()] > 1]:
+        warn(f"{source}: the labels {listing(alike)} differ only by case, and are kept apart.")
+    return classes
