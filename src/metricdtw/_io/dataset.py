@@ -57,7 +57,8 @@ class Schema:
                 raise InputError(f"The schema's entry {name!r} cannot be {value!r:.60}.")
         if stored["channels"] and len(stored["channels"]) != stored["n_channels"]:
             raise InputError("The schema's 'channels' and 'n_channels' disagree.")
-        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})
+        entries: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
+        return cls(**entries)
 
 
 def _is_stored_form(value: object, kind: Any) -> bool:

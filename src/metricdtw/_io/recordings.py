@@ -13,16 +13,22 @@ from metricdtw._io.dataset import Dataset, Floats, Schema
 from metricdtw._io.labels import parse_labels
 from metricdtw._io.messages import count, listing, quote, warn
 
+_MANY_SERIES = 20
+
 
 @dataclass(frozen=True)
 class Recordings:
-    """Series of shape (channels, time) as a file holds them, with padding and gaps as NaN."""
+    """Series of shape (channels, time) as a file holds them, with padding and gaps as NaN.
+
+    `uneven` holds the positions of the series whose time steps differ.
+    """
 
     series: Sequence[Floats]
     schema: Schema
     labels: Sequence[str] | None = None
     ids: Sequence[str] | None = None
     groups: Sequence[str] | None = None
+    uneven: Sequence[int] = ()
 
 
 def to_dataset(found: Recordings, source: str, like: Schema | None) -> Dataset:
@@ -31,6 +37,11 @@ def to_dataset(found: Recordings, source: str, like: Schema | None) -> Dataset:
         raise InputError(f"{source} holds no series.")
     ids = np.array(found.ids or range(len(found.series)), dtype=str)
     series, n_filled = _repair_all(found.series, ids, source)
+    if found.uneven:
+        warn(
+            f"{source}: the time steps are uneven in series {listing(ids[found.uneven], 3)}. "
+            "The values are used in order, as if evenly spaced; resample them if that matters."
+        )
     y = None if found.labels is None else parse_labels(found.labels)
     lengths = {one.shape[1] for one in series}
     schema = replace(
@@ -84,7 +95,7 @@ def _check_usable(series: Floats, n_channels: int, subject: str) -> None:
         raise InputError(f"{subject} is empty. Remove it.")
     if empty.any():
         raise InputError(
-            f"{subject} has no values in channel {empty.argmax() + 1} of {len(empty)}."
+            f"{subject} has no values in channel {empty.argmax() + 1} of {n_channels}."
         )
 
 
@@ -103,4 +114,8 @@ def _classes(y: NDArray[Any], source: str) -> tuple[str, ...]:
     spellings = Counter(label.casefold() for label in classes)
     if alike := [label for label in classes if spellings[label.casefold()] > 1]:
         warn(f"{source}: the labels {listing(alike)} differ only by case, and are kept apart.")
+    if len(classes) == len(y) >= _MANY_SERIES:
+        warn(
+            f"{source}: no two series have the same label. Check that these are not ids or values."
+        )
     return classes

@@ -1,0 +1,42 @@
+"""Whether a table has a series a row, or a time step a row."""
+
+from metricdtw._errors import InputError
+from metricdtw._io.columns import Roles, find_roles, is_subject, lookup, series_codes
+from metricdtw._io.long import read_long
+from metricdtw._io.messages import listing
+from metricdtw._io.options import Options
+from metricdtw._io.recordings import Recordings
+from metricdtw._io.table import Table
+from metricdtw._io.wide import numbered_runs, read_wide
+
+
+def read_table(table: Table, options: Options) -> Recordings:
+    """Return the series in a table of either layout."""
+    roles = find_roles(table, options)
+    layout = options.layout or _find_layout(table, roles, options)
+    return (read_long if layout == "long" else read_wide)(table, roles, options)
+
+
+def _find_layout(table: Table, roles: Roles, options: Options) -> str:
+    like = options.like
+    channels = options.channels or (like.channels if like and table.has_header else ())
+    if options.time or (channels and all(lookup(name, roles.rest) for name in channels)):
+        return "long"
+    if not table.has_header:
+        is_one_recording = len(table.names) == (like.n_channels if like else 1)
+        return "long" if is_one_recording else "wide"
+    ids_repeat = bool(roles.id) and series_codes(table, roles.id).max() + 1 < len(table)
+    was_wide = like is not None and like.layout in ("wide", "ucr")
+    if not numbered_runs(roles.rest):
+        if roles.time or ids_repeat or len(table.names) == 1:
+            return "long"
+    elif roles.time:
+        return "long" if ids_repeat or not (roles.id or was_wide) else "wide"
+    elif not ids_repeat or was_wide or all(map(is_subject, roles.id)):
+        return "wide"
+    if was_wide and not ids_repeat:
+        return "wide"
+    raise InputError(
+        f"{table.source}: the columns {listing(table.names)} do not show whether a row is a series "
+        "or one time step. Give --layout wide for the first, or --id and --time for the second."
+    )

@@ -1,0 +1,96 @@
+"""From times as people write them to numbers that put a series in order."""
+
+import re
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from metricdtw._errors import InputError
+from metricdtw._io.dataset import Floats
+from metricdtw._io.messages import quote
+from metricdtw._io.numbers import Locate
+
+# Rounded timestamps, such as 30 Hz in milliseconds, wobble by a few per cent.
+_STEP_TOLERANCE = 0.05
+_CLOCK_FORMATS = ("%H:%M", "%M:%S", "%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
+_DATE_LAYOUTS = ("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%y", "%b-%y")
+_TIMES_OF_DAY = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+
+
+def parse_times(texts: pd.Series, locate: Locate, date_format: str | None) -> Floats:
+    """Return dates, clock times, durations (15 min) or numbered steps (day 3) as numbers."""
+    codes, distinct = pd.factorize(texts)
+    distinct = pd.Series(distinct)
+    readings = [_dates(distinct, date_format)] if date_format else _readings(distinct)
+    furthest = 0
+    for times in readings:
+        unread = np.isnan(times[0])
+        if not unread.any():
+            _check_unambiguous(times, distinct, lambda i: locate(int((codes == i).argmax())))
+            return times[0][codes]
+        furthest = max(furthest, int(unread.argmax()))
+    raise InputError(
+        f"{locate(int((codes == furthest).argmax()))}: cannot read {quote(distinct[furthest])} as "
+        "a time. Spell all times alike, and describe dates with --date-format, as in %d/%m/%Y."
+    )
+
+
+def seconds(times: pd.Series) -> Floats:
+    """Return dates or durations as seconds after the earliest, with NaN for the missing."""
+    return ((times - times.min()) / pd.Timedelta(seconds=1)).to_numpy(float, na_value=np.nan)
+
+
+def is_uneven(times: Floats) -> bool:
+    """Whether the steps between these ordered times differ by more than rounding."""
+    steps = np.diff(times)
+    return len(steps) > 1 and bool(steps.max() > steps.min() * (1 + _STEP_TOLERANCE))
+
+
+def _readings(texts: pd.Series) -> Iterator[list[Floats]]:
+    """Yield each way to read the texts, as a list that also holds any rival of equal standing."""
+    first = texts[0]
+    yield _dates(texts, "ISO8601")
+    if spelled := _date_formats(first):
+        yield _dates(texts, *spelled)
+    if not re.fullmatch(r"\d+:\d+", first):
+        yield [seconds(pd.to_timedelta(texts, errors="coerce"))]
+    yield _dates(texts, *_CLOCK_FORMATS)
+    if step := re.fullmatch(r"(\D*?)-?\d+(?:\.\d+)?(\D*)", first):
+        pattern = rf"^{re.escape(step[1])}(-?\d+(?:\.\d+)?){re.escape(step[2])}$"
+        yield [texts.astype(object).str.extract(pattern)[0].to_numpy(float, na_value=np.nan)]
+
+
+def _date_formats(text: str) -> list[str]:
+    """Return the formats that may fit a date, with the day first and with the month first."""
+    with warnings.catch_warnings(action="ignore"):
+        guessed = [guess_datetime_format(text, dayfirst=order) for order in (True, False)]
+    # pandas guesses no format with a two-digit year, and few with a twelve-hour clock.
+    layouts = [*_DATE_LAYOUTS, *(layout.replace("%y", "%Y") for layout in _DATE_LAYOUTS)]
+    usual = [layout + time for layout in layouts for time in _TIMES_OF_DAY]
+    formats = [f for f in dict.fromkeys([*guessed, *usual]) if f and not re.match("%Y.%d", f)]
+    return [f for f in formats if pd.notna(pd.to_datetime(text, format=f, errors="coerce"))]
+
+
+def _dates(texts: pd.Series, *formats: str) -> list[Floats]:
+    """Return a reading for each format, the most complete first."""
+    try:
+        dates = [pd.to_datetime(texts, format=f, errors="coerce", utc=True) for f in formats]
+    except (ValueError, re.error) as error:
+        raise InputError(f"--date-format cannot be used: {error}") from None
+    return sorted(map(seconds, dates), key=lambda times: np.isnan(times).sum())
+
+
+def _check_unambiguous(readings: list[Floats], texts: pd.Series, locate: Locate) -> None:
+    """Only the order of times is used, so rival readings matter only if they change it."""
+    order = readings[0].argsort(kind="stable")
+    for rival in readings[1:]:
+        moved = rival.argsort(kind="stable") != order
+        if moved.any() and not np.isnan(rival).any():
+            position = int(order[moved.argmax()])
+            raise InputError(
+                f"{locate(position)}: {quote(texts[position])} may have the day or the month "
+                "first. Say which with --date-format, as in %d/%m/%Y or %m/%d/%Y."
+            )
