@@ -7,8 +7,7 @@ import numpy as np
 
 from metricdtw._errors import InputError
 from metricdtw._io.columns import find_roles
-from metricdtw._io.dataset import Schema
-from metricdtw._io.details import read_constant, read_ids, read_labels
+from metricdtw._io.details import read_groups, read_ids, read_labels
 from metricdtw._io.grid import Row, check_distinct, to_columns
 from metricdtw._io.layouts import read_table
 from metricdtw._io.messages import count
@@ -94,7 +93,6 @@ def _read_relational(table: Table, name: str, options: Options) -> Recordings:
     ]
     roles, rows = find_roles(table, options), np.arange(len(table))
     ids = read_ids(table, roles.id, rows)
-    groups = read_constant(table, roles.group, rows, ids, "group") if roles.group else None
-    ignored = tuple(other for other in roles.rest if other != name)
-    schema = Schema("arff", label=roles.label, group=roles.group, id=roles.id, ignored=ignored)
+    groups = read_groups(table, roles.group, rows, ids)
+    schema = replace(roles, time=None).schema("arff", table, [name])
     return Recordings(series, schema, read_labels(table, roles.label, rows, ids), ids, groups)

@@ -40,6 +40,21 @@ class Roles:
     index: str | None
     rest: tuple[str, ...]
 
+    def schema(
+        self, layout: str, table: Table, values: Sequence[str], channels: Sequence[str] = ()
+    ) -> Schema:
+        """Record these roles for a table from which the columns `values` were read."""
+        used = {*values, self.label, self.time, self.group, self.index, *self.id}
+        return Schema(
+            layout,
+            label=self.label,
+            time=self.time,
+            group=self.group,
+            id=self.id,
+            channels=tuple(channels),
+            ignored=tuple(name for name in table.names if name not in used),
+        )
+
 
 def key(name: str) -> str:
     """Spell a name without case, spaces or punctuation."""

@@ -32,7 +32,7 @@ def read_labels(
     spellings = table.codes(name)[1]
     if all(text in _NO_LABEL for text in spellings):
         return None
-    labels = read_constant(table, name, series_of_row, ids, "label")
+    labels = _read_constant(table, name, series_of_row, ids, "label")
     # A locale that writes 0,5 also writes the class 1.0 as 1,0.
     pointed = {text: text.replace(",", ".") for text in spellings}
     if all(whole_number(p) is not None and not t.endswith(",000") for t, p in pointed.items()):
@@ -40,7 +40,14 @@ def read_labels(
     return labels
 
 
-def read_constant(
+def read_groups(
+    table: Table, name: str | None, series_of_row: Ints, ids: Sequence[str] | None
+) -> list[str] | None:
+    """Return each series' group, or None if there is no such column."""
+    return None if name is None else _read_constant(table, name, series_of_row, ids, "group")
+
+
+def _read_constant(
     table: Table, name: str, series_of_row: Ints, ids: Sequence[str] | None, noun: str
 ) -> list[str]:
     """Return the one entry that each series has in a column; other rows may leave it blank."""

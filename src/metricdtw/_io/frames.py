@@ -2,6 +2,7 @@
 
 import warnings
 import zipfile
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from metricdtw._io.grid import (
     trimmed,
 )
 from metricdtw._io.messages import listing
+from metricdtw._io.numbers import is_number
 from metricdtw._io.options import Options
 from metricdtw._io.table import Table
 from metricdtw._io.text import DAMAGE, check_cell_count, check_unpacked_size
@@ -85,10 +87,11 @@ def read_parquet(path: Path, options: Options) -> Table:
 
 
 def read_workbook(path: Path, options: Options) -> Table:
-    """Return the table on the chosen sheet of an .xlsx file, or on its only filled one."""
+    """Return the table on the chosen sheet of an .xlsx file, or on the only one with series."""
     sheets = _filled_sheets(path, options.sheet)
     if not sheets:
         raise InputError(f"{path} holds no series.")
+    sheets = {name: rows for name, rows in sheets.items() if _holds_series(rows)} or sheets
     if len(sheets) > 1:
         raise InputError(f"{path} has the sheets {listing(sheets)}. Choose one with --sheet.")
     [(name, numbered)] = sheets.items()
@@ -98,6 +101,11 @@ def read_workbook(path: Path, options: Options) -> Table:
     header = rows[start] if has_header else None
     numbers = np.array(list(numbered))[body]
     return to_table(to_columns(rows[body], source), numbers, header, source, "row", options.decimal)
+
+
+def _holds_series(rows: dict[int, Row]) -> bool:
+    """Tell a sheet of data from one of notes."""
+    return sum(is_number(cell) for row in islice(rows.values(), TOP_ROWS) for cell in row) > 1
 
 
 def _filled_sheets(path: Path, chosen: str | None) -> dict[str, dict[int, Row]]:

@@ -22,6 +22,7 @@ Row = list[str]
 TOP_ROWS = 40
 # A shorter run of evenly spaced numbers is as likely to be a series as a header.
 _LONG_RUN = 8
+_SURE_NAMES = ("label", "class", "target", "id")
 
 
 def to_columns(rows: Sequence[Sequence[str]], source: str) -> list[pa.ChunkedArray]:
@@ -136,12 +137,15 @@ def _is_header(rows: Sequence[Row], source: str, options: Options) -> bool:
     row, below = rows[0], [cell for row in rows[1:4] for cell in row]
     if _is_wordy(row):
         return True
-    named = {key(name) for name in options.named_columns()}
-    if any(is_word(cell) and (has_role(cell) or key(cell) in named) for cell in row):
-        # Unless the word is a class, such as 'target' beside 'decoy'.
-        return _counts_evenly(row) or not any(row[0] == other[0] for other in rows[1:])
+    named = {key(name) for name in (*_SURE_NAMES, *options.named_columns())}
+    words = [cell for cell in row if is_word(cell) and key(cell) in named]
+    # A word that comes again is a class, such as 'target' beside 'decoy'.
+    if any(all(word not in other for other in rows[1:]) for word in words):
+        return True
     if not _counts_evenly(row) or not below:
         return False
+    if len(rows) > 3 and not is_number(row[0]) and all(is_number(other[0]) for other in rows[1:]):
+        return True
     numbers = [cell for cell in row if is_number(cell)]
     stands_out = all(map(str.isdigit, numbers)) and any("." in c or "," in c for c in below)
     if not row[0] or (stands_out and (numbers[0] == "0" or len(numbers) >= _LONG_RUN)):

@@ -16,17 +16,25 @@ def find_label(table: Table, names: list[str], like: Schema | None) -> str | Non
     """Return the column that holds the labels: the first, as in UCR files, if it can."""
     if len(names) < 2:
         return None
-    worded = [name for name in (names[0], names[-1]) if _holds_words(table, name)]
-    if len(worded) == 2 and not table.is_numeric(names[-1]):
-        raise InputError(
-            f"{table.source} has text in its first and last columns. Say which is the label with "
-            "--label first or --label last, and which names the series with --id."
-        )
-    if worded and (worded[0] == names[0] or not table.is_numeric(worded[0])):
-        return worded[0]
-    values = table.numbers(names)
-    if like and like.classes:
-        return _as_in_training(table, names, values, like)
+    starts_with_words = any(map(is_word, table.codes(names[0])[1]))
+    if not table.is_numeric(names[-1]):
+        if starts_with_words:
+            raise _may_be_ids(table)
+        return names[-1]
+    if starts_with_words:
+        label: str | None = names[0]
+    elif like and like.classes:
+        return _as_in_training(table, names, table.numbers(names), like)
+    else:
+        label = _by_values(table, names, table.numbers(names))
+    if label and len(table.codes(label)[1]) == len(table) > 2 and len(names) > 3:
+        rest = table.numbers(names[1:])
+        if stands_out(rest[0], rest[1:-1]) or stands_out(rest[-1], rest[1:-1]):
+            raise _may_be_ids(table)
+    return label
+
+
+def _by_values(table: Table, names: list[str], values: Floats) -> str | None:
     if stands_out(values[-1], values[1:-1]):
         raise _unclear(table, "last")
     first, n_distinct = values[0], len(np.unique(values[0]))
@@ -46,10 +54,6 @@ def stands_out(column: Floats, others: Floats) -> bool:
 
 def _is_whole(values: Floats) -> bool:
     return not (values != np.floor(values))[~np.isnan(values)].any()
-
-
-def _holds_words(table: Table, name: str) -> bool:
-    return any(map(is_word, table.codes(name)[1]))
 
 
 def _as_in_training(table: Table, names: list[str], values: Floats, like: Schema) -> str | None:
@@ -91,4 +95,11 @@ def _unclear(table: Table, end: str) -> InputError:
     return InputError(
         f"{table.source}: the {end} column may hold labels or values. "
         "Give --label first, --label last or --no-label."
+    )
+
+
+def _may_be_ids(table: Table) -> InputError:
+    return InputError(
+        f"{table.source}: the first column may hold labels or ids. Give --label first, or number "
+        "the columns from 1, as in --id 1 --label 2."
     )

@@ -1,6 +1,7 @@
 """Class labels: when they are integers, and how they match across files."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -23,7 +24,8 @@ def parse_labels(texts: Sequence[str]) -> NDArray[Any]:
     """Return integers if every label is a whole number, and the labels as spelled otherwise."""
     numbers = {text: whole_number(text) for text in set(texts)}
     if None in numbers.values():
-        return np.array(texts, dtype=str)
+        # macOS stores an accent as a character of its own; the label is the same.
+        return np.array([unicodedata.normalize("NFC", text) for text in texts], dtype=str)
     return np.array([numbers[text] for text in texts], dtype=np.int64)
 
 

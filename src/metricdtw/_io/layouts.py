@@ -2,6 +2,7 @@
 
 from metricdtw._errors import InputError
 from metricdtw._io.columns import Roles, find_roles, is_subject, lookup, series_codes
+from metricdtw._io.dataset import Schema
 from metricdtw._io.long import read_long
 from metricdtw._io.messages import listing
 from metricdtw._io.options import Options
@@ -12,9 +13,22 @@ from metricdtw._io.wide import numbered_runs, read_wide
 
 def read_table(table: Table, options: Options) -> Recordings:
     """Return the series in a table of either layout."""
+    if options.like and not table.has_header:
+        _check_numbered_roles(table, options.like, options)
     roles = find_roles(table, options)
     layout = options.layout or _find_layout(table, roles, options)
     return (read_long if layout == "long" else read_wide)(table, roles, options)
+
+
+def _check_numbered_roles(table: Table, like: Schema, options: Options) -> None:
+    """Numbers of columns do not carry over to another file, which may lack the labels."""
+    roles = (like.label, like.time, like.group, *like.id, *like.ignored)
+    is_told = options.label is False or any(options.columns_by_role().values())
+    if not is_told and any(name and name.isdigit() for name in roles):
+        raise InputError(
+            f"{table.source} has no header, and the training file's columns were given by number. "
+            "Give this file's too, with --id, --label, --time or --ignore, or give --no-label."
+        )
 
 
 def _find_layout(table: Table, roles: Roles, options: Options) -> str:

@@ -13,8 +13,8 @@ from metricdtw._io.columns import (
     refuse_unclear_label,
     series_codes,
 )
-from metricdtw._io.dataset import Floats, Schema
-from metricdtw._io.details import id_remedy, read_constant, read_ids, read_labels, subject
+from metricdtw._io.dataset import Floats
+from metricdtw._io.details import id_remedy, read_groups, read_ids, read_labels, subject
 from metricdtw._io.messages import listing, quote
 from metricdtw._io.options import Options
 from metricdtw._io.recordings import Recordings
@@ -26,16 +26,12 @@ def read_long(table: Table, roles: Roles, options: Options) -> Recordings:
     """Return a series for each id, or one series if no column holds ids."""
     roles = _settle_index(table, roles)
     series_of_row = series_codes(table, roles.id)
+    _check_rows_share_ids(table, roles, series_of_row)
     channels = _channel_columns(table, roles, options)
     times = table.times(roles.time, options.date_format) if roles.time else None
     order = _order(series_of_row, times)
     starts = np.flatnonzero(np.diff(series_of_row[order], prepend=-1))
     ids = read_ids(table, roles.id, order[starts])
-    if len(starts) == len(table) > 1:
-        raise InputError(
-            f"{table.source}: no two rows have the same {listing(roles.id)}, so every series "
-            "would have one value. Name the column that tells series apart with --id."
-        )
     labels = read_labels(table, roles.label, series_of_row, ids)
     values = table.numbers(channels).take(order, axis=1)
     if times is not None:
@@ -44,17 +40,8 @@ def read_long(table: Table, roles: Roles, options: Options) -> Recordings:
         _check_all_are_channels(table, channels, values, starts, timed=times is not None)
     if times is None:
         _check_rows_belong_together(table, roles, channels, series_of_row, options)
-    used = {*channels, roles.label, roles.time, roles.group, roles.index, *roles.id}
-    schema = Schema(
-        "long",
-        label=roles.label,
-        time=roles.time,
-        group=roles.group,
-        id=roles.id,
-        channels=tuple(channels) if table.has_header else (),
-        ignored=tuple(name for name in table.names if name not in used),
-    )
-    groups = read_constant(table, roles.group, series_of_row, ids, "group") if roles.group else None
+    schema = roles.schema("long", table, channels, channels if table.has_header else ())
+    groups = read_groups(table, roles.group, series_of_row, ids)
     steps = [] if times is None else np.split(times[order], starts[1:])
     uneven = [position for position, one in enumerate(steps) if is_uneven(one)]
     return Recordings(np.split(values, starts[1:], axis=1), schema, labels, ids, groups, uneven)
@@ -104,6 +91,14 @@ def _order(series_of_row: Ints, times: Floats | None) -> Ints:
         for rows in np.split(order, np.flatnonzero(np.diff(series_of_row[order])) + 1):
             rows[:] = rows[times[rows].argsort(kind="stable")]
     return order
+
+
+def _check_rows_share_ids(table: Table, roles: Roles, series_of_row: Ints) -> None:
+    if series_of_row.max() + 1 == len(table) > 1:
+        raise InputError(
+            f"{table.source}: no two rows have the same {listing(roles.id)}, so every series "
+            "would have one value. Name the column that tells series apart with --id."
+        )
 
 
 def _check_times_distinct(

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -111,9 +112,11 @@ def _repair(series: Floats) -> tuple[Floats, int]:
 
 def _classes(y: NDArray[Any], source: str) -> tuple[str, ...]:
     classes = tuple(str(label) for label in np.unique(y))
-    spellings = Counter(label.casefold() for label in classes)
-    if alike := [label for label in classes if spellings[label.casefold()] > 1]:
-        warn(f"{source}: the labels {listing(alike)} differ only by case, and are kept apart.")
+    plain = {label: normalize("NFKC", label).casefold().rstrip(".") for label in classes}
+    uses = Counter(plain.values())
+    if alike := [label for label in classes if uses[plain[label]] > 1]:
+        how = "by case" if len(set(map(str.casefold, alike))) < len(alike) else "slightly"
+        warn(f"{source}: the labels {listing(alike)} differ only {how}, and are kept apart.")
     if len(classes) == len(y) >= _MANY_SERIES:
         warn(
             f"{source}: no two series have the same label. Check that these are not ids or values."

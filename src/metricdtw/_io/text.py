@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -40,7 +41,7 @@ def format_suffix(path: Path) -> str:
 
 
 def read_text(path: Path, encoding: str) -> str:
-    """Return the file's text, with no byte-order mark and with plain line ends."""
+    """Return the file's text, with no byte-order mark, plain line ends and composed accents."""
     data = _unpack(path) if path.suffix.lower() in _OPENERS else path.read_bytes()
     remedy = "Name its encoding with --encoding, such as cp1252 or utf-16."
     try:
@@ -52,6 +53,7 @@ def read_text(path: Path, encoding: str) -> str:
         raise InputError(f"{path}, line {line}: this is not {encoding} text. {remedy}") from None
     if "\0" in text:
         raise InputError(f"{path} is not {encoding} text. {remedy}")
+    text = unicodedata.normalize("NFC", text)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

@@ -75,12 +75,12 @@ def _date_formats(text: str) -> list[str]:
 
 
 def _dates(texts: pd.Series, *formats: str) -> list[Floats]:
-    """Return a reading for each format, the most complete first."""
+    """Return a reading for each format, the most complete and then the most compact first."""
     try:
         dates = [pd.to_datetime(texts, format=f, errors="coerce", utc=True) for f in formats]
     except (ValueError, re.error) as error:
         raise InputError(f"--date-format cannot be used: {error}") from None
-    return sorted(map(seconds, dates), key=lambda times: np.isnan(times).sum())
+    return sorted(map(seconds, dates), key=lambda t: (np.isnan(t).sum(), np.nan_to_num(t).max()))
 
 
 def _check_unambiguous(readings: list[Floats], texts: pd.Series, locate: Locate) -> None:

@@ -17,8 +17,8 @@ from metricdtw._io.columns import (
     match_channels,
     refuse_unclear_label,
 )
-from metricdtw._io.dataset import Floats, Schema
-from metricdtw._io.details import read_constant, read_ids, read_labels
+from metricdtw._io.dataset import Floats
+from metricdtw._io.details import read_groups, read_ids, read_labels
 from metricdtw._io.headless import find_label, stands_out
 from metricdtw._io.messages import listing, quote, warn
 from metricdtw._io.options import Options
@@ -58,34 +58,33 @@ def read_wide(table: Table, roles: Roles, options: Options) -> Recordings:
     roles = _settle_roles(table, roles, options)
     runs = _value_columns(table, roles, options) if table.has_header else {"": list(roles.rest)}
     names = [name for run in runs.values() for name in run]
-    if not names:
-        raise InputError(f"{table.source} has no columns of values.")
-    values = table.numbers(names)
+    values = _read_values(table, names)
     if table.has_header and roles.label is None:
         _check_no_hidden_label(table, names, values, options)
     rows = np.arange(len(table))
     ids = read_ids(table, roles.id, rows)
     _check_distinct(ids or [], table)
-    label = roles.label
+    schema = roles.schema("wide", table, names, channels=tuple(runs) if len(runs) > 1 else ())
     if not table.has_header:
         ends: dict[str | None, str] = {table.names[-1]: "last", table.names[0]: "first"}
-        label = ends.get(label, label)
-    used = {*names, roles.label, roles.group, roles.index, *roles.id}
-    schema = Schema(
-        "wide" if table.has_header else "ucr",
-        label=label,
-        group=roles.group,
-        id=roles.id,
-        channels=tuple(runs) if len(runs) > 1 else (),
-        ignored=tuple(name for name in table.names if name not in used),
-    )
+        schema = replace(schema, layout="ucr", label=ends.get(roles.label, roles.label))
     return Recordings(
         list(values.T.reshape(len(table), len(runs), -1)),
         schema,
         read_labels(table, roles.label, rows, ids),
         ids,
-        read_constant(table, roles.group, rows, ids, "group") if roles.group else None,
+        read_groups(table, roles.group, rows, ids),
     )
+
+
+def _read_values(table: Table, names: list[str]) -> Floats:
+    if not names:
+        raise InputError(f"{table.source} has no columns of values.")
+    values = table.numbers(names)
+    empty = np.isnan(values).all(axis=0)
+    if empty.any():
+        raise InputError(f"{table.where(int(empty.argmax()))}: the series is empty. Remove it.")
+    return values
 
 
 def _settle_roles(table: Table, roles: Roles, options: Options) -> Roles:
@@ -103,7 +102,7 @@ def _settle_roles(table: Table, roles: Roles, options: Options) -> Roles:
         spare = [name for name in (*named, roles.index) if name and _is_unique(table, [name])]
         ids = ids or tuple(spare[:1])
     rest = tuple(name for name in roles.rest if name != label and name not in ids)
-    return replace(roles, label=label, id=ids, rest=rest)
+    return replace(roles, label=label, id=ids, time=None, rest=rest)
 
 
 def _is_unique(table: Table, names: Sequence[str]) -> bool:
@@ -119,7 +118,9 @@ def _value_columns(table: Table, roles: Roles, options: Options) -> dict[str, li
     numeric = [name for name in strays if table.is_numeric(name)]
     if roles.label is None:
         suspects = strays if runs else [name for name in strays if name not in numeric]
-        refuse_unclear_label(table, suspects, options)
+        ends = [*roles.rest[:1], *roles.rest[-1:]]
+        worded = [name for name in ends if not table.is_numeric(name) and name in in_runs]
+        refuse_unclear_label(table, suspects + worded, options)
     if options.layout and numeric and len(runs) < 2:
         if runs:
             warn(f"{table.source}: {listing(numeric)} is read as part of the series.")
@@ -131,16 +132,22 @@ def _value_columns(table: Table, roles: Roles, options: Options) -> dict[str, li
             "values with --layout wide."
         )
     chosen = match_channels(list(runs), table.source, options) if len(runs) > 1 else runs
-    return {stem: _in_time_order(runs[stem]) for stem in chosen}
+    return {stem: _in_time_order(runs[stem], table.source) for stem in chosen}
 
 
-def _in_time_order(names: list[str]) -> list[str]:
-    """Undo a sort as text (t1, t10, t2); any other order is taken as meant."""
-    numbers = [re.findall(r"-?\d+", name) for name in names]
-    if names != sorted(names) or any(len(found) != 1 for found in numbers):
+def _in_time_order(names: list[str], source: str) -> list[str]:
+    """Undo a reversal, or a sort as text (t1, t10, t2). Any other order may be meant."""
+    numbers = [re.findall(r"\d+", name) for name in names]
+    if any(len(found) != 1 for found in numbers):
         return names
-    steps = {name: abs(int(found[0])) for name, found in zip(names, numbers, strict=True)}
-    return sorted(names, key=steps.__getitem__)
+    steps = {name: int(found[0]) for name, found in zip(names, numbers, strict=True)}
+    ordered = sorted(names, key=steps.__getitem__)
+    counts_back = re.search(r"-\d|lag", names[0], re.IGNORECASE)
+    if names == sorted(names) or (names == ordered[::-1] and not counts_back):
+        return ordered
+    if names != ordered and not counts_back:
+        warn(f"{source}: the columns' numbers are out of order; they are read from left to right.")
+    return names
 
 
 def _check_no_hidden_label(

@@ -1,0 +1,64 @@
+"""Time `read_dataset` against `pandas.read_csv` on a wide and a long CSV of 100 MB each."""
+
+import tempfile
+import timeit
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from metricdtw._io.reading import read_dataset
+
+LENGTH = 500
+CLASSES = ["walk", "run", "sit"]
+
+
+def wide_frame(n_series: int) -> pd.DataFrame:
+    """A series a row, after its id and label."""
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(n_series, LENGTH)).round(6)
+    details = pd.DataFrame({"id": range(n_series), "label": rng.choice(CLASSES, n_series)})
+    return details.join(pd.DataFrame(values).add_prefix("t"))
+
+
+def long_frame(n_series: int) -> pd.DataFrame:
+    """A time step a row, with three channels."""
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(3, n_series * LENGTH)).round(6)
+    return pd.DataFrame(
+        {
+            "id": np.repeat([f"r{number:05}" for number in range(n_series)], LENGTH),
+            "time": np.tile(np.arange(LENGTH), n_series),
+            "label": np.repeat(rng.choice(CLASSES, n_series), LENGTH),
+            **dict(zip("xyz", values, strict=True)),
+        }
+    )
+
+
+def write(make: Callable[[int], pd.DataFrame], path: Path, megabytes: float) -> None:
+    """Write as many series as come to the given size."""
+    bytes_a_series = len(make(50).to_csv(index=False)) / 50
+    make(round(megabytes * 1e6 / bytes_a_series)).to_csv(path, index=False)
+
+
+def measure(megabytes: float = 100, repeats: int = 3) -> dict[str, dict[str, float]]:
+    """Return the best seconds, as ``{"wide": {"metricdtw": s, "pandas": s}, ...}``."""
+    readers = {"metricdtw": read_dataset, "pandas": pd.read_csv}
+    seconds = {}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "data.csv"
+        for layout, make in {"wide": wide_frame, "long": long_frame}.items():
+            write(make, path, megabytes)
+            seconds[layout] = {
+                name: min(timeit.repeat(partial(read, path), number=1, repeat=repeats))
+                for name, read in readers.items()
+            }
+    return seconds
+
+
+if __name__ == "__main__":
+    for layout, taken in measure().items():
+        ours, theirs = taken["metricdtw"], taken["pandas"]
+        print(f"{layout}: {ours:.2f} s against pandas' {theirs:.2f} s, {ours / theirs:.2f} times")
