@@ -41,7 +41,7 @@ SPELLINGS = {
     "title": lambda text: "Recordings of 2024\n\n" + text,
     "padded title": lambda text: "Recordings,,,\n,,,\n" + text,
     "sep line": lambda text: "sep=;\n" + european(text),
-    "comments": lambda text: "# made, by hand\n" + text.replace("\n2", "\n# second\n2"),
+    "comments": lambda text: "# made, by hand\n" + text.replace("\n2", "\n# second\n# 1,2,3,4\n2"),
     "empty rows": lambda text: text.replace("\n", "\n\n,,,\n"),
     "margins": each_line(",{},,"),
 }
@@ -143,3 +143,8 @@ def test_unpacking_stops_at_the_limit(read, monkeypatch):
 def test_one_vast_row_among_many_is_refused(read):
     with pytest.raises(InputError, match="the limit is"):
         read("a,1,2\n" * 20_000 + "b" + ",1" * 20_000)
+
+
+def test_too_many_columns_are_refused(read):
+    with pytest.raises(InputError, match="500,001 columns"):
+        read("1," * 500_000 + "1")

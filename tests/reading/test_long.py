@@ -61,6 +61,7 @@ def test_dates_that_order_two_ways_need_their_format(read):
         ("id,t,x\na,1,5\n,2,6\na,3,4\n", "line 3, column 'id': the id is missing"),
         ("id,t,x\na,1,5\na,,6\n", "line 3, column 't': the time is missing"),
         ("id,t,x\na,2024-01-01,5\na,soon,6\n", "line 3, column 't': cannot read 'soon'"),
+        ("id,t,x\na,1 s,5\na,2 s,6\na,3,7\n", "line 4, column 't': cannot read '3'"),
         ("id,t,x,y\na,1,5,1\na,2,6,oops\na,3,1,2\n", "line 3, column 'y': 'oops'"),
         ("id,t,x,y\na,1,5,1\na,2,6,2\nb,1,3,\n", "series 'b' has no values in channel 2"),
         ("id,t,date,x\na,1,2024-01-01,5\n", "--time"),
@@ -103,3 +104,15 @@ def test_columns_left_out_get_a_warning(read):
     with pytest.warns(MetricDTWWarning, match="left out 'site'"):
         read(content)
     assert read(content, ignore="site").X.tolist() == [[1, 2]]
+
+
+def test_counters_of_rows_are_noticed(read):
+    rows = "a,0,5,0\na,1,3,1\na,2,4,2\nb,0,1,3\nb,1,9,4\n"
+    with pytest.warns(MetricDTWWarning, match="left out 'index'"):
+        assert read("id,t,x,index\n" + rows).channels == ("x",)
+    with pytest.warns(MetricDTWWarning, match="'n' only counts the rows"):
+        read("id,t,x,n\n" + rows)
+
+
+def test_a_sample_may_be_a_series(read):
+    assert read("sample,t,x\n1,0,5\n1,1,3\n2,0,4\n2,1,7\n").X.tolist() == [[5, 3], [4, 7]]

@@ -118,3 +118,10 @@ def test_an_id_names_one_row(read):
 def test_a_wrong_name_lists_the_columns(read):
     with pytest.raises(InputError, match=r"no column 'kind' for --label. Its columns are 'label'"):
         read("label,t0,t1\na,1,2\n", label="kind")
+
+
+def test_a_header_that_passes_for_a_series_gets_a_warning(read):
+    content = "species,400,410,450\n" + "a,1,5,2\nb,4,2,7\n" * 2
+    with pytest.warns(MetricDTWWarning, match=r"only series of class 'species'.*--header"):
+        read(content)
+    assert read(content, header=True, label="species").X.shape == (4, 3)

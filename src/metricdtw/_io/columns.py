@@ -25,8 +25,8 @@ _TIME = re.compile(
     r"t|date(time)?|step|frame|seconds"
     r"|time(stamp|step|points?|index|idx)?(s|sec|seconds|ms|us|ns|min|utc)?"
 )
-_ROW_INDEX = re.compile(r"unnamed0|index|rowid")
-_ROLES = (_LABEL, _SECOND_CHOICE_LABEL, _ID, _SUBJECT, _TIME)
+_ROW_INDEX = re.compile(r"unnamed0\d?|index|level0|rowid")
+_ROLES = (_LABEL, _SECOND_CHOICE_LABEL, _ID, _SUBJECT, _TIME, _ROW_INDEX)
 
 
 @dataclass(frozen=True)

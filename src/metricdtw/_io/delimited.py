@@ -14,7 +14,10 @@ from metricdtw._io.grid import TOP_ROWS, Row, find_start, to_columns, to_table, 
 from metricdtw._io.numbers import is_number
 from metricdtw._io.options import Options
 from metricdtw._io.table import Ints, Table
-from metricdtw._io.text import check_cell_count
+from metricdtw._io.text import MAX_COLUMNS, check_cell_count, check_limit
+
+# The columns, and the line that each row starts on.
+Cells = tuple[list[pa.ChunkedArray], Ints]
 
 _LINE = re.compile(r".*\n|.+")
 
@@ -30,8 +33,10 @@ def parse_delimited(text: str, source: str, options: Options) -> Table:
         raise InputError(f"{source} holds no series.")
     first_line = top[start + has_header][0]
     body = text.split("\n", first_line - 1)[-1]
-    columns, lines = _split_regular(body, separator, source, first_line) or _split_any(
-        body, separator, source, first_line
+    columns, lines = (
+        _split_regular(body, separator, source, first_line)
+        or _split_ragged(body, separator, source, first_line)
+        or _split_any(body, separator, source, first_line)
     )
     # Semicolons are the sign of a locale in which 1.234 may be a thousand and more.
     decimal = options.decimal or ("?" if separator == ";" else None)
@@ -41,7 +46,7 @@ def parse_delimited(text: str, source: str, options: Options) -> Table:
 
 def _find_separator(text: str, source: str, options: Options) -> str:
     """Return the separator that sets the most numbers free."""
-    filled = (line[0][:2000].strip() for line in _LINE.finditer(text) if not line[0].isspace())
+    filled = (line[0][:2000].strip() for line in re.finditer(r"\S.*", text))
     top = list(islice(filled, TOP_ROWS))
     lines = top[len(top) // 2 :]
     if _may_be_one_column(top) and options.decimal != ".":
@@ -69,7 +74,7 @@ def _may_be_one_column(lines: list[str]) -> bool:
 
 def _rows(text: str, separator: str, source: str, first_line: int) -> Iterator[tuple[int, Row]]:
     """Yield the rows that are neither empty nor a comment, each with the line it starts on."""
-    lines = (line[0] for line in _LINE.finditer(text))
+    lines = _lines(text, separator, source)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = first_line
     try:
@@ -84,20 +89,37 @@ def _rows(text: str, separator: str, source: str, first_line: int) -> Iterator[t
         ) from None
 
 
+def _lines(text: str, separator: str, source: str) -> Iterator[str]:
+    for line in _LINE.finditer(text):
+        check_limit(source, line[0].count(separator) + 1, MAX_COLUMNS, "columns")
+        yield line[0]
+
+
 def _is_comment(row: Row) -> bool:
-    return row[0] == "#" or (len(row) == 1 and row[0].upper() != "#N/A")
+    """Spare a label such as '#1', and the header that NumPy writes after '# '."""
+    if len(row) == 1:
+        return row[0].upper() != "#N/A"
+    return row[0] == "#" or (row[0].startswith("# ") and any(map(is_number, row)))
 
 
-def _split_any(
-    body: str, separator: str, source: str, first_line: int
-) -> tuple[list[pa.ChunkedArray], Ints]:
+def _split_any(body: str, separator: str, source: str, first_line: int) -> Cells:
     lines, rows = zip(*_rows(body, separator, source, first_line), strict=True)
     return to_columns(rows, source), np.array(lines)
 
 
-def _split_regular(
-    body: str, separator: str, source: str, first_line: int
-) -> tuple[list[pa.ChunkedArray], Ints] | None:
+def _split_ragged(body: str, separator: str, source: str, first_line: int) -> Cells | None:
+    """Pad the lines to one width, if no quotes can hide a separator."""
+    if '"' in body:
+        return None
+    widths = [line.count(separator) for line in _lines(body, separator, source)]
+    widest = max(widths)
+    check_cell_count(source, len(widths) * (widest + 1))
+    lines = zip(body.split("\n"), widths, strict=False)
+    padded = "\n".join(line + separator * (widest - width) for line, width in lines)
+    return _split_regular(padded, separator, source, first_line)
+
+
+def _split_regular(body: str, separator: str, source: str, first_line: int) -> Cells | None:
     """Split many times faster, or return None unless each line is a row of the same width."""
     if ('"' in body and (body.count('"') % 2 or f'{separator} "' in body)) or (
         "#" in body and "\n#" in body

@@ -5,6 +5,7 @@ import numpy as np
 from metricdtw._errors import InputError
 from metricdtw._io.dataset import Floats, Schema
 from metricdtw._io.labels import match_labels, parse_labels
+from metricdtw._io.messages import quote, warn
 from metricdtw._io.numbers import is_word
 from metricdtw._io.table import Table
 
@@ -31,7 +32,20 @@ def find_label(table: Table, names: list[str], like: Schema | None) -> str | Non
         rest = table.numbers(names[1:])
         if stands_out(rest[0], rest[1:-1]) or stands_out(rest[-1], rest[1:-1]):
             raise _may_be_ids(table)
+    if starts_with_words:
+        _doubt_lone_first_row(table, names[0])
     return label
+
+
+def _doubt_lone_first_row(table: Table, label: str) -> None:
+    """A header or title that holds numbers passes for a series, but has a class of its own."""
+    codes, texts = table.codes(label)
+    sizes = np.bincount(codes[codes >= 0])
+    if len(table) > 4 and sizes[0] == 1 and (sizes[1:] > 1).all() and is_word(texts[0]):
+        warn(
+            f"{table.where(0)} is read as the only series of class {quote(texts[0])}. "
+            "If it is a header, give --header; if it is a title, remove it."
+        )
 
 
 def _by_values(table: Table, names: list[str], values: Floats) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,22 +10,23 @@ from metricdtw._errors import InputError
 from metricdtw._io.columns import (
     Roles,
     has_role,
+    lookup,
     match_channels,
     refuse_unclear_label,
     series_codes,
 )
 from metricdtw._io.dataset import Floats
 from metricdtw._io.details import id_remedy, read_groups, read_ids, read_labels, subject
-from metricdtw._io.messages import listing, quote
+from metricdtw._io.messages import listing, quote, warn
 from metricdtw._io.options import Options
 from metricdtw._io.recordings import Recordings
 from metricdtw._io.table import Ints, Table
-from metricdtw._io.times import is_uneven
+from metricdtw._io.times import find_uneven
 
 
 def read_long(table: Table, roles: Roles, options: Options) -> Recordings:
     """Return a series for each id, or one series if no column holds ids."""
-    roles = _settle_index(table, roles)
+    roles = _settle_index(table, _settle_sample(table, roles, options))
     series_of_row = series_codes(table, roles.id)
     _check_rows_share_ids(table, roles, series_of_row)
     channels = _channel_columns(table, roles, options)
@@ -42,9 +44,20 @@ def read_long(table: Table, roles: Roles, options: Options) -> Recordings:
         _check_rows_belong_together(table, roles, channels, series_of_row, options)
     schema = roles.schema("long", table, channels, channels if table.has_header else ())
     groups = read_groups(table, roles.group, series_of_row, ids)
-    steps = [] if times is None else np.split(times[order], starts[1:])
-    uneven = [position for position, one in enumerate(steps) if is_uneven(one)]
-    return Recordings(np.split(values, starts[1:], axis=1), schema, labels, ids, groups, uneven)
+    uneven = [] if times is None else find_uneven(times[order], starts)
+    series = [values[:, start:end] for start, end in pairwise([*starts.tolist(), len(table)])]
+    return Recordings(series, schema, labels, ids, groups, uneven)
+
+
+def _settle_sample(table: Table, roles: Roles, options: Options) -> Roles:
+    """Beside a time column, a 'sample' that spans several rows is a series."""
+    name = lookup("sample", roles.rest)
+    if name is None or roles.id or not roles.time or lookup(name, options.channels):
+        return roles
+    n_samples, n_times = (len(table.codes(column)[1]) for column in (name, roles.time))
+    if max(n_samples, n_times) == len(table):
+        return roles
+    return replace(roles, id=(name,), rest=tuple(other for other in roles.rest if other != name))
 
 
 def _settle_index(table: Table, roles: Roles) -> Roles:
@@ -139,6 +152,8 @@ def _check_all_are_channels(
                 f"{table.source}: column {quote(name)} rises steadily, so it may be the time. "
                 "Say so with --time, or name the channels with --channel."
             )
+        if len(step) > 2 and (step == 1).all() and np.ptp(channel) + 1 == len(channel):
+            warn(f"{table.source}: the channel {quote(name)} only counts the rows. See --ignore.")
 
 
 def _check_rows_belong_together(

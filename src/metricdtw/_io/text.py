@@ -14,6 +14,8 @@ from metricdtw._errors import InputError
 
 MAX_UNPACKED_BYTES = 2**30
 MAX_CELLS = 250_000_000
+MAX_LINES = 50_000_000
+MAX_COLUMNS = 500_000
 
 # What the decompressors raise for a file that is cut short, encrypted or of another kind.
 DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -54,7 +56,10 @@ def read_text(path: Path, encoding: str) -> str:
     if "\0" in text:
         raise InputError(f"{path} is not {encoding} text. {remedy}")
     text = unicodedata.normalize("NFC", text)
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    check_limit(path, text.count("\n"), MAX_LINES, "lines")
+    return text
 
 
 def _unpack(path: Path) -> bytes:
@@ -78,7 +83,12 @@ def check_unpacked_size(path: Path, n_bytes: int) -> None:
 
 def check_cell_count(source: object, n_cells: int) -> None:
     """Refuse a table that is past the limit, before memory is taken for it."""
-    if n_cells > MAX_CELLS:
+    check_limit(source, n_cells, MAX_CELLS, "cells")
+
+
+def check_limit(source: object, number: int, limit: int, noun: str) -> None:
+    """Refuse a source that has too many of something."""
+    if number > limit:
         raise InputError(
-            f"{source} spans {n_cells:,} cells, and the limit is {MAX_CELLS:,}. Split it."
+            f"{source} has {number:,} {noun}, and the limit is {limit:,}. Give less data at once."
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pandas.tseries.api import guess_datetime_format
 
 from metricdtw._errors import InputError
@@ -43,35 +44,43 @@ def seconds(times: pd.Series) -> Floats:
     return ((times - times.min()) / pd.Timedelta(seconds=1)).to_numpy(float, na_value=np.nan)
 
 
-def is_uneven(times: Floats) -> bool:
-    """Whether the steps between these ordered times differ by more than rounding."""
-    steps = np.diff(times)
-    return len(steps) > 1 and bool(steps.max() > steps.min() * (1 + _STEP_TOLERANCE))
+def find_uneven(times: Floats, starts: ArrayLike = (0,)) -> list[int]:
+    """Return which series, each beginning at one of `starts`, have steps that differ."""
+    first = np.asarray(starts)
+    steps = np.diff(times, prepend=np.nan)
+    steps[first] = np.nan
+    longest, shortest = np.fmax.reduceat(steps, first), np.fmin.reduceat(steps, first)
+    return np.flatnonzero(longest > shortest * (1 + _STEP_TOLERANCE)).tolist()
 
 
 def _readings(texts: pd.Series) -> Iterator[list[Floats]]:
     """Yield each way to read the texts, as a list that also holds any rival of equal standing."""
     first = texts[0]
     yield _dates(texts, "ISO8601")
-    if spelled := _date_formats(first):
+    if spelled := _date_formats(texts):
         yield _dates(texts, *spelled)
-    if not re.fullmatch(r"\d+:\d+", first):
-        yield [seconds(pd.to_timedelta(texts, errors="coerce"))]
+    if re.match(r"-?\d|PT", first) and not re.fullmatch(r"\d+:\d+", first):
+        with_unit = texts.where(texts.str.contains("[a-zA-Z:]"))
+        yield [seconds(pd.to_timedelta(with_unit, errors="coerce"))]
     yield _dates(texts, *_CLOCK_FORMATS)
     if step := re.fullmatch(r"(\D*?)-?\d+(?:\.\d+)?(\D*)", first):
         pattern = rf"^{re.escape(step[1])}(-?\d+(?:\.\d+)?){re.escape(step[2])}$"
         yield [texts.astype(object).str.extract(pattern)[0].to_numpy(float, na_value=np.nan)]
 
 
-def _date_formats(text: str) -> list[str]:
-    """Return the formats that may fit a date, with the day first and with the month first."""
+def _date_formats(texts: pd.Series) -> list[str]:
+    """Return the formats that may fit the dates, with the day first and with the month first."""
+    text = texts[0]
     with warnings.catch_warnings(action="ignore"):
         guessed = [guess_datetime_format(text, dayfirst=order) for order in (True, False)]
     # pandas guesses no format with a two-digit year, and few with a twelve-hour clock.
     layouts = [*_DATE_LAYOUTS, *(layout.replace("%y", "%Y") for layout in _DATE_LAYOUTS)]
     usual = [layout + time for layout in layouts for time in _TIMES_OF_DAY]
     formats = [f for f in dict.fromkeys([*guessed, *usual]) if f and not re.match("%Y.%d", f)]
-    return [f for f in formats if pd.notna(pd.to_datetime(text, format=f, errors="coerce"))]
+    formats = [f for f in formats if pd.notna(pd.to_datetime(text, format=f, errors="coerce"))]
+    # Parsing is slow, so a sample rules out what it can.
+    sample = texts[:: len(texts) // 100 + 1]
+    return [f for f in formats if not np.isnan(_dates(sample, f)[0]).any()] or formats
 
 
 def _dates(texts: pd.Series, *formats: str) -> list[Floats]:

@@ -14,7 +14,7 @@ from metricdtw._io.recordings import Recordings
 from metricdtw._io.table import Table
 from metricdtw._io.tagged import parse_channels, split_sections
 from metricdtw._io.text import check_cell_count
-from metricdtw._io.times import is_uneven
+from metricdtw._io.times import find_uneven
 
 _COLON_BETWEEN_CHANNELS = re.compile(r"(?<=\))\s*:")
 _COMMA_BETWEEN_PAIRS = re.compile(r"\)\s*,\s*\(")
@@ -40,7 +40,7 @@ def parse_ts(text: str, source: str, options: Options) -> Recordings:
         _check_channel_count(len(channels), tags, place)
         if timed:
             values, times = _parse_timed(channels, source, number, options)
-            uneven += [len(series)] if is_uneven(times) else []
+            uneven += [len(series)] if find_uneven(times) else []
         else:
             values = parse_channels([channel.split(",") for channel in channels], place)
         series.append(values)
