@@ -1,1 +1,60 @@
 """Nearest-neighbour classification of time series under a learned DTW distance."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from metricdtw._errors import InputError, MetricDTWWarning
+
+if TYPE_CHECKING:
+    from metricdtw import plots
+    from metricdtw._classifiers.dtw import DTWClassifier
+    from metricdtw._classifiers.metric import MetricDTWClassifier
+    from metricdtw._descriptors import HOG1D, Derivative, Raw
+    from metricdtw._distances import Alignment, align, describe, dtw, pairwise
+    from metricdtw._io.dataset import Dataset
+    from metricdtw._io.reading import read_dataset
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "HOG1D",
+    "Alignment",
+    "DTWClassifier",
+    "Dataset",
+    "Derivative",
+    "InputError",
+    "MetricDTWClassifier",
+    "MetricDTWWarning",
+    "Raw",
+    "align",
+    "describe",
+    "dtw",
+    "pairwise",
+    "plots",
+    "read_dataset",
+]
+
+# Names are imported on first use, so that `metricdtw --help` need not wait for Numba.
+_SUBPACKAGES = ("plots",)
+_HOMES = {
+    "_classifiers.dtw": ("DTWClassifier",),
+    "_classifiers.metric": ("MetricDTWClassifier",),
+    "_descriptors": ("HOG1D", "Derivative", "Raw"),
+    "_distances": ("Alignment", "align", "describe", "dtw", "pairwise"),
+    "_io.dataset": ("Dataset",),
+    "_io.reading": ("read_dataset",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"{__name__}.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"{__name__}.{home}"), name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -67,7 +67,7 @@ class Table:
         """Return the named columns as shape (columns, rows), with NaN for missing values."""
         values = np.empty((len(names), len(self)))
         is_typed = np.array([_holds_numbers(self.columns[name]) for name in names], dtype=bool)
-        for position in np.flatnonzero(is_typed):
+        for position in np.flatnonzero(is_typed).tolist():
             values[position] = self.columns[names[position]].to_numpy()
         # Text is parsed all at once, so that every cell has its say on the decimal mark.
         if written := [name for name, typed in zip(names, is_typed, strict=True) if not typed]:

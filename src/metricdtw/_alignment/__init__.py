@@ -1,0 +1,1 @@
+"""Aligning pairs, blocks of pairs and whole collections, and searching for neighbours."""

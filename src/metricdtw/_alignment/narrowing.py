@@ -1,0 +1,75 @@
+"""The nearest neighbours under every window, for little more than the widest window's matrix.
+
+A distance never falls as the band narrows, so the last one computed for a pair is a lower bound
+under all narrower bands. A pair is aligned again only when that bound puts it among the nearest.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from metricdtw._alignment.comparison import Comparison
+from metricdtw._alignment.options import Options, radius_at
+from metricdtw._descriptors import Features
+from metricdtw._neighbours import nearest_columns
+from metricdtw._progress import stage
+from metricdtw._types import Flags, Floats, Integers
+
+WINDOWS = np.arange(101) / 100
+
+
+def narrowing_distances(
+    features: Features,
+    options: Options,
+    groups: Integers,
+    pools: Sequence[Flags],
+    count: int,
+    n_jobs: int | None,
+) -> Iterator[tuple[Integers, Floats]]:
+    """Yield positions in WINDOWS, widest first, each time with the distances under them.
+
+    In each row, the `count` least entries among the columns of each pool are exact, and the others
+    are lower bounds. Series of one group are infinitely far apart. The matrix is reused.
+    """
+    # Sliding sums could differ in their last digit from one band to the next.
+    rules = [
+        replace(options, window=w, radius=None).rule(features, features, sliding=False)
+        for w in WINDOWS
+    ]
+    radii = np.array([radius_at(rule, np.unique(features.lengths)) for rule in rules])
+    _, firsts, kinds = np.unique(radii, axis=0, return_index=True, return_inverse=True)
+
+    comparison = Comparison(features, features, rules[-1], within=True, n_jobs=n_jobs)
+    distances = comparison.matrix()
+    apart = groups[:, None] == groups
+    distances[apart] = np.inf
+    exact = np.ones_like(apart)
+    with stage("Choosing the window", len(firsts)) as advance:
+        for first in firsts[::-1]:
+            comparison = replace(comparison, rule=rules[first])
+            for pool in pools:
+                _settle(comparison, distances, exact, np.flatnonzero(pool), count)
+            yield np.flatnonzero(kinds == kinds[first]), distances
+            exact = apart.copy()
+            advance(1)
+
+
+def _settle(
+    comparison: Comparison, distances: Floats, exact: Flags, pool: Integers, count: int
+) -> None:
+    """Make exact the `count` least entries of each row among the pool's columns."""
+
+    def make_exact(rows: Integers, columns: Integers) -> None:
+        stale = ~exact[rows, columns]
+        pairs = np.minimum(rows, columns) * len(exact) + np.maximum(rows, columns)
+        first, second = np.divmod(np.unique(pairs[stale]), len(exact))
+        distances[first, second] = distances[second, first] = comparison.listed(first, second)
+        exact[first, second] = exact[second, first] = True
+
+    bounds = distances if len(pool) == len(distances) else distances[:, pool]
+    rows, likeliest = np.arange(len(distances))[:, None], pool[nearest_columns(bounds, count)]
+    make_exact(*np.broadcast_arrays(rows, likeliest))
+    cutoffs = distances[rows, likeliest].max(axis=1, keepdims=True)
+    rivals, places = np.nonzero(bounds <= cutoffs)
+    make_exact(rivals, pool[places])

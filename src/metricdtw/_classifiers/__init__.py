@@ -1,0 +1,1 @@
+"""The scikit-learn classifiers: thin layers over alignment and learning."""

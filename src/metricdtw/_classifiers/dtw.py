@@ -1,0 +1,152 @@
+"""Nearest neighbours under DTW, with no learned metric."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+from metricdtw._alignment.comparison import Comparison
+from metricdtw._alignment.options import Options
+from metricdtw._alignment.search import nearest
+from metricdtw._alignment.view import View
+from metricdtw._checks import whole_number
+from metricdtw._classifiers.base import NeighbourClassifier, neighbour_count
+from metricdtw._classifiers.tuning import Choice, Tuner
+from metricdtw._descriptors import DescriptorLike, as_descriptor
+from metricdtw._errors import InputError
+from metricdtw._folds import Membership
+from metricdtw._scoring import Judge
+from metricdtw._series import Series
+from metricdtw._types import Flags, Floats, Integers
+
+_TUNABLE: dict[str, Any] = {"window": None, "smoothing": 1, "psi": 0, "n_neighbors": 1}
+
+
+class DTWClassifier(NeighbourClassifier):
+    """Nearest neighbours under DTW, found by an exact pruned search.
+
+    A setting given as "cv" is chosen by leave-one-out on the training set (leave-one-group-out
+    with `groups`), in the order window, smoothing, psi, n_neighbors. A tie goes to the least.
+
+    Parameters
+    ----------
+    n_neighbors : int or "cv", default 1
+    descriptor, radius, penalty, cost
+        As in `dtw`.
+    window : float from 0 to 1 or "cv", optional
+        As in `dtw`; "cv" tries 0%, 1%, ... 100%.
+    psi : int or "cv", default 0
+        As in `dtw`.
+    normalize : bool, default True
+        Whether to z-normalise each channel of each series.
+    smoothing : int or "cv", default 1
+        The width in samples of a moving average, taken before normalising.
+    window_resamples : int or "auto", default 0
+        With window="cv", average the curve over this many training sets in which most series are
+        replaced by warped copies. "auto" is 10 up to 100 series, falling to 0 above 500.
+    class_scale : dict, optional
+        Factors by which the distances to some classes are multiplied, as {label: factor}.
+    scoring : {"accuracy", "balanced_accuracy", "roc_auc"}, default "accuracy"
+        What "cv" maximises.
+    random_state : int, RandomState or None, default 0
+        Seeds the warped copies.
+    n_jobs : int, optional
+        The number of threads: one by default, and every core for -1.
+    verbose : bool, default False
+        Whether to show progress on standard error.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+    window_, smoothing_, psi_, n_neighbors_
+        The settings in force.
+    window_scores_ : ndarray of shape (101,), or None
+        With window="cv", the score of each window from 0% to 100%.
+
+    Examples
+    --------
+    >>> X = [[0, 1, 0, 0], [0, 0, 1, 0], [1, 0, 1, 1], [1, 1, 0, 1]]
+    >>> model = DTWClassifier(window="cv").fit(X, ["peak", "peak", "dip", "dip"])
+    >>> model.window_, model.predict([[0, 0, 0, 5, 0]]).tolist()
+    (0.01, ['peak'])
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | Literal["cv"] = 1,
+        descriptor: DescriptorLike = "point",
+        window: float | Literal["cv"] | None = None,
+        cost: str = "squared",
+        normalize: bool = True,
+        *,
+        radius: int | None = None,
+        psi: int | Literal["cv"] = 0,
+        penalty: float = 0.0,
+        smoothing: int | Literal["cv"] = 1,
+        window_resamples: int | Literal["auto"] = 0,
+        class_scale: Mapping[Any, float] | None = None,
+        scoring: str = "accuracy",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.descriptor = descriptor
+        self.window = window
+        self.cost = cost
+        self.normalize = normalize
+        self.radius = radius
+        self.psi = psi
+        self.penalty = penalty
+        self.smoothing = smoothing
+        self.window_resamples = window_resamples
+        self.class_scale = class_scale
+        self.scoring = scoring
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _fit(self, series: Series, membership: Membership) -> None:
+        self._adopt(self._tuner(series, membership).choose([membership.everyone])[0])
+
+    def _adopt(self, choice: Choice) -> None:
+        self._view, self._features = choice.view, choice.view.features(self._series)
+        self.window_, self.psi_ = choice.view.options.window, choice.view.options.psi
+        self.smoothing_, self.n_neighbors_ = choice.view.smoothing, choice.n_neighbors
+        self.window_scores_ = choice.window_scores
+
+    def _held_out_scores(
+        self, series: Series, membership: Membership, folds: Sequence[Flags]
+    ) -> Iterator[Floats]:
+        tuner = self._tuner(series, membership)
+        for held, choice in zip(folds, tuner.choose([~held for held in folds]), strict=True):
+            distances = tuner.matrix(choice.view)[held][:, ~held]
+            yield self._class_scores(distances, membership.classes[~held], choice.n_neighbors)
+
+    def _distance_rows(self, queries: Series) -> Iterator[Floats]:
+        comparison = self._comparison(queries)
+        return comparison.rows(comparison.distances)
+
+    def _nearest(self, queries: Series, count: int) -> tuple[Floats, Integers]:
+        scales = self._class_scales()[self._membership.classes]
+        return nearest(self._comparison(queries), count, scales)
+
+    def _comparison(self, queries: Series) -> Comparison:
+        features = self._view.features(queries)
+        rule = self._view.options.rule(features, self._features)
+        return Comparison(features, self._features, rule, n_jobs=self.n_jobs)
+
+    def _tuner(self, series: Series, membership: Membership) -> Tuner:
+        given = {name: getattr(self, name) for name in _TUNABLE}
+        tuned = {name for name, value in given.items() if isinstance(value, str) and value == "cv"}
+        if "window" in tuned and self.radius is not None:
+            raise InputError('Give window="cv" or radius, not both.')
+        start = given | {name: _TUNABLE[name] for name in tuned}
+        options = Options(start["window"], self.radius, start["psi"], self.penalty, self.cost)
+        options.check_lengths(series.lengths)
+        view = View(as_descriptor(self.descriptor), options, self.normalize, start["smoothing"])
+        count = neighbour_count(start["n_neighbors"], len(series))
+        if self.window_resamples != "auto":
+            whole_number("window_resamples", self.window_resamples, 0, 1000)
+        judge = Judge(self.scoring, membership.n_classes, count)
+        return Tuner(
+            series, membership, view, judge, tuned, self.window_resamples, self._seed(), self.n_jobs
+        )

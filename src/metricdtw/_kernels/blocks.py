@@ -1,0 +1,84 @@
+"""Distances and path sums for many pairs, LANES at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metricdtw._kernels.compiling import kernel
+from metricdtw._kernels.paths import Scoring, add_path_sums, walk_back
+from metricdtw._kernels.structures import Described, Rule, Trace, Workspace
+from metricdtw._kernels.tables import fill_tables, interleave, share_query
+from metricdtw._kernels.vectors import LANES
+from metricdtw._types import Floats, Integers
+
+
+class Block(NamedTuple):
+    """Each of some queries against each of some candidates, which are best sorted by length."""
+
+    queries: Integers
+    candidates: Integers
+
+
+@kernel
+def block_distances(
+    queries: Described,
+    candidates: Described,
+    block: Block,
+    rule: Rule,
+    work: Workspace,
+    out: Floats,
+) -> None:
+    """Fill `out`, of shape (queries, candidates)."""
+    for first in range(0, len(block.candidates), LANES):
+        members = block.candidates[first : first + LANES]
+        interleave(candidates, members, work.y, work.lanes.y_length)
+        for row in range(len(block.queries)):
+            x = queries.values[share_query(queries, block.queries[row], work) :]
+            fill_tables(x, rule, len(members), work, None, None)
+            for lane in range(len(members)):
+                out[row, first + lane] = work.lanes.distance[lane]
+
+
+@kernel
+def block_path_sums(
+    queries: Described,
+    candidates: Described,
+    block: Block,
+    rule: Rule,
+    scoring: Scoring,
+    buffers: tuple[Workspace, Trace, Integers],
+    out: Floats,
+) -> None:
+    """Add to `out`, of shape (queries, candidates, sums)."""
+    work, trace, path = buffers
+    lanes = work.lanes
+    for first in range(0, len(block.candidates), LANES):
+        members = block.candidates[first : first + LANES]
+        interleave(candidates, members, work.y, lanes.y_length)
+        for row in range(len(block.queries)):
+            query = block.queries[row]
+            x = queries.values[share_query(queries, query, work) :]
+            reach = fill_tables(x, rule, len(members), work, trace, None)
+            for lane in range(len(members)):
+                sums = out[row, first + lane]
+                if lanes.distance[lane] == np.inf:  # An overflow, whose trace leads nowhere.
+                    sums[0] = np.inf
+                    continue
+                steps, _, _ = walk_back(
+                    trace, reach, lane, lanes.end_i[lane], lanes.end_j[lane], path
+                )
+                add_path_sums(scoring, query, members[lane], path[:steps], sums)
+
+
+@kernel
+def listed_distances(
+    series: Described, first: Integers, second: Integers, rule: Rule, work: Workspace, out: Floats
+) -> None:
+    """Fill `out[p]` with the distance between series `first[p]` and `second[p]`."""
+    for start in range(0, len(first), LANES):
+        count = min(LANES, len(first) - start)
+        interleave(series, first[start : start + count], work.x, work.lanes.x_length)
+        interleave(series, second[start : start + count], work.y, work.lanes.y_length)
+        fill_tables(work.x, rule, count, work, None, None)
+        for lane in range(count):
+            out[start + lane] = work.lanes.distance[lane]

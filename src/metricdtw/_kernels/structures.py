@@ -1,0 +1,123 @@
+"""What kernels take: series, the rule to align them by, and room to work in."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metricdtw._kernels.vectors import LANES
+from metricdtw._types import Floats, Integers
+
+# A tile of the table is filled while its row of vectors stays in the first-level cache.
+TILE_ROWS = 16
+TILE_COLUMNS = 160
+# Sliding sums take whole diagonals, which overhang the tile and the series by up to this many
+# time points. What is computed there is never used.
+MARGIN = TILE_ROWS
+SLIDING_PITCH = TILE_COLUMNS + 2 * MARGIN + 1
+
+UNBANDED = 1 << 40
+
+# For each cell, two words with a bit a lane: "above beats diagonal" and "left beats both".
+Trace: TypeAlias = NDArray[np.uint16]
+
+
+class Layout(NamedTuple):
+    """Where a descriptor's entries lie among values that are stored `stride` to a time point.
+
+    Neighbouring descriptors overlap, so this holds them without copies. The one at time t is a
+    run of the values of `run` time points from t on; then either a second such run that starts
+    `lag` time points later, or the entries of the first at `repeats` once more.
+    """
+
+    stride: int
+    run: int
+    lag: int
+    repeats: Integers
+
+    @property
+    def overhang(self) -> int:
+        """How many more time points are stored than a series has."""
+        return self.run - 1 + self.lag
+
+
+class Described(NamedTuple):
+    """The descriptors of many series; those of series s are `values[starts[s]:starts[s + 1]]`."""
+
+    values: Floats
+    starts: Integers
+    lengths: Integers
+
+    @classmethod
+    def store(cls, values: Floats, lengths: Integers, layout: Layout) -> "Described":
+        """Take the series' values end to end, each with its overhang."""
+        margin = MARGIN * layout.stride
+        starts = np.cumsum(np.r_[margin, (lengths + layout.overhang) * layout.stride])
+        return cls(np.pad(values.ravel(), margin), starts, lengths)
+
+
+class Rule(NamedTuple):
+    """How to align. The band's radius is `radius + ceil(longer length * window)`."""
+
+    layout: Layout
+    radius: int
+    window_numerator: int
+    window_denominator: int
+    psi: int
+    penalty: float | None  # None compiles the additions away.
+    rooted: bool
+    # Sliding sums are faster for long runs, but their last digit depends on the cell's place,
+    # which would decide between paths that tie. So they serve only where no path is wanted.
+    sliding: bool
+
+
+class Lanes(NamedTuple):
+    """Each lane's problem, with the band `low <= i - j <= high`, and its best end so far."""
+
+    x_length: Integers
+    y_length: Integers
+    low: Integers
+    high: Integers
+    distance: Floats
+    end_i: Integers
+    end_j: Integers
+
+
+class Workspace(NamedTuple):
+    """Buffers of shape (n, LANES), for one thread."""
+
+    lanes: Lanes
+    x: Floats
+    y: Floats
+    top: Floats  # The last row filled.
+    side: Floats  # The column left of the tile, from the row above it down.
+    slid: Floats  # A tile of sliding sums.
+    kept: Floats  # The last `lag` rows of second runs, by diagonal.
+    band: Floats  # `low` and `high` again, as vectors.
+
+    @classmethod
+    def make(cls, rule: Rule, x_length: int, y_length: int) -> "Workspace":
+        layout = rule.layout
+
+        def series(length: int) -> Floats:
+            size = (length + layout.overhang + 2 * MARGIN) * layout.stride
+            return vectors(size)[MARGIN * layout.stride :]
+
+        x_lengths, y_lengths, low, high, end_i, end_j = np.zeros((6, LANES), np.int64)
+        return cls(
+            Lanes(x_lengths, y_lengths, low, high, np.zeros(LANES), end_i, end_j),
+            x=series(x_length),
+            y=series(y_length),
+            top=vectors(x_length),
+            side=vectors(TILE_COLUMNS + 1),
+            slid=vectors(SLIDING_PITCH * TILE_ROWS * rule.sliding),
+            kept=vectors(layout.lag * (x_length + y_length)),
+            band=vectors(2),
+        )
+
+
+def vectors(count: int) -> Floats:
+    """Zeros of shape (count, LANES) that start on a cache line, so that no load straddles two."""
+    memory = np.zeros(count * LANES + 8)
+    skip = -memory.ctypes.data % 64 // 8
+    return memory[skip : skip + count * LANES].reshape(count, LANES)

@@ -1,0 +1,157 @@
+"""The large-margin linear program, solved exactly without writing out its millions of terms.
+
+    minimise   (1 - mu) * pull . w  +  mu * sum of max(0, margin(w))   over w >= 0
+
+Near given weights, a hinge that is far from its kink is linear. So each round gives HiGHS the
+hinges nearest their kinks, a weighted sample of the others to stand for their curvature, and one
+linear term for all the rest, within a box around the weights. When the answer is clear of the box
+and leaves every hinge that was not given exactly on the side where it was, the small program and
+the whole one agree around it, so it is optimal for both. The sample grows until that happens.
+"""
+
+from typing import NamedTuple
+
+import highspy
+import numpy as np
+
+from metricdtw._learning.triplets import Triplets
+from metricdtw._types import Floats, Integers, Rough
+
+_HINGES_PER_WEIGHT = 60.0
+_TOLERANCE = 1e-10
+_HIGHS_OPTIONS = {
+    "output_flag": False,
+    "presolve": "off",
+    "solver": "simplex",
+    "dual_feasibility_tolerance": 1e-9,
+    "simplex_scale_strategy": 0,  # The units have done that.
+    "small_matrix_value": 1e-12,
+}
+
+
+class _Point(NamedTuple):
+    weights: Floats
+    margins: Floats
+    value: float
+
+
+class Program:
+    """The program for one set of triplets, to be solved for any `mu`."""
+
+    def __init__(self, triplets: Triplets) -> None:
+        self.present = triplets.present
+        self.size = int(self.present.sum())
+        if self.size == 0:
+            return
+        # Path sums differ by orders of magnitude, so each is taken in a unit of its own size.
+        self.units = triplets.pull / triplets.has_target.sum() + triplets.impostors.mean(axis=0)
+        self.triplets = triplets = triplets.in_units(self.units)
+        self.pull, self.slope_at_zero = triplets.pull, triplets.slope(self.present)
+        self.steepness = triplets.steepness()
+        # The draws only steer the search. The optimum's value does not depend on them.
+        self.draws = np.sqrt(1 - np.random.default_rng(0).random(len(self.present), np.float32))
+
+    def solve(self, mu: float, start: Floats | None = None) -> Floats | None:
+        """The optimal weights, or None if all-zero weights are optimal."""
+        if self.size == 0 or ((1 - mu) * self.pull + mu * self.slope_at_zero >= 0).all():
+            return None
+        used = self.units > 0
+        guess = self.units / self.units.sum() if start is None else start * self.units
+        optimum = self._descend((1 - mu) / mu * self.pull, guess[used])
+        # Any weight is optimal for clusters that never met, but 0 would let them match for free.
+        weights = np.full(len(self.units), optimum.sum() / self.units.sum())
+        weights[used] = optimum / self.units[used]
+        return weights
+
+    def _descend(self, pull: Floats, weights: Floats) -> Floats:
+        here, steepness = self._point(pull, weights), self.steepness.copy()
+        count, radius = _HINGES_PER_WEIGHT * len(weights), max(weights.max(), 1.0)
+        while count < self.size:
+            violated = here.margins > 0
+            chosen, shares = self._sample(here.margins, steepness, int(count))
+            slopes = self.triplets.slopes(chosen)
+            expected_forces = shares * violated[chosen]
+            linear = pull + self.triplets.slope(violated) - expected_forces @ slopes
+            step = _solve_small(linear, slopes, shares, here.weights, radius)
+
+            there = self._point(pull, step.weights)
+            crossed = (there.margins > 0) != violated
+            crossed[chosen[shares == 1]] = False
+            sample_idle = (step.forces == expected_forces)[shares > 1].all()
+            error = np.abs(there.margins[crossed]).sum()
+            if sample_idle and not step.boxed and error <= _TOLERANCE * there.value:
+                return there.weights
+
+            steepness += self._movement(here, there, steepness.sum())
+            if there.value < here.value:
+                here, count, radius = there, count * 1.1, radius * (2 if step.boxed else 1)
+            else:
+                move = there.weights - here.weights
+                nearer = self._point(pull, here.weights + move / 4)
+                here = nearer if nearer.value < here.value else here
+                count, radius = count * 1.5, max(np.abs(move).max(), radius / 8) / 2
+
+        slopes = self.triplets.slopes(np.flatnonzero(self.present))
+        return _solve_small(pull, slopes, np.ones(self.size), here.weights, np.inf).weights
+
+    def _point(self, pull: Floats, weights: Floats) -> _Point:
+        margins = self.triplets.margins(weights)
+        return _Point(weights, margins, pull @ weights + np.maximum(margins, 0).sum())
+
+    def _sample(self, margins: Floats, steepness: Rough, count: int) -> tuple[Integers, Floats]:
+        """Hinges drawn the more surely the nearer their kink, and how many each stands for."""
+        gaps = np.abs(margins, dtype=np.float32) / steepness
+        priorities = gaps * self.draws
+        threshold = max(np.partition(priorities, count)[count], _TOLERANCE)
+        chosen = np.flatnonzero(priorities <= threshold)
+        return chosen, np.maximum(gaps[chosen] / np.float64(threshold), 1) ** 2
+
+    def _movement(self, here: _Point, there: _Point, total: float) -> Rough:
+        """How far each margin moved, scaled to a total. Later steps tend to move the same ones."""
+        moves = np.zeros(len(self.present), np.float32)
+        np.subtract(there.margins, here.margins, out=moves, where=self.present)
+        np.abs(moves, out=moves)
+        return moves * (total / (moves.sum() or 1))
+
+
+class _Step(NamedTuple):
+    weights: Floats
+    forces: Floats  # Each hinge's multiplier: 0 if it is satisfied, and its share if violated.
+    boxed: bool
+
+
+def _solve_small(
+    linear: Floats, slopes: Floats, shares: Floats, centre: Floats, radius: float
+) -> _Step:
+    """Minimise `linear . w + shares . max(0, 1 + slopes @ w)` for w >= 0 within a box.
+
+    HiGHS gets the dual, which has a row for each weight, and a column for each hinge and wall.
+    Its multipliers are the move from the centre, so the simplex method starts from there.
+    """
+    size = len(linear)
+    walls = np.r_[np.minimum(radius, centre), np.full(size if radius < np.inf else 0, radius)]
+    columns = np.r_[slopes, -np.eye(size), np.eye(size)][: len(slopes) + len(walls)]
+
+    solver = highspy.Highs()
+    for option, value in _HIGHS_OPTIONS.items():
+        solver.setOptionValue(option, value)
+    solver.addRows(size, -linear, -linear, 0, [], [], [])
+    solver.addCols(
+        len(columns),
+        np.r_[-1 - slopes @ centre, walls],
+        np.zeros(len(columns)),
+        np.r_[shares, np.full(len(walls), np.inf)],
+        columns.size,
+        np.arange(0, columns.size, size, dtype=np.int32),
+        np.tile(np.arange(size, dtype=np.int32), len(columns)),
+        columns.ravel(),
+    )
+    solver.run()
+    if (status := solver.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
+        raise ArithmeticError(f"HiGHS stopped short: {solver.modelStatusToString(status)}.")
+
+    solution = solver.getSolution()
+    forces, pressures = np.split(np.array(solution.col_value), [len(shares)])
+    return _Step(
+        np.maximum(centre + solution.row_dual, 0), forces, bool(pressures[walls == radius].any())
+    )

@@ -1,0 +1,79 @@
+"""The terms of the large-margin objective: each series, its targets and its impostors."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from metricdtw._learning.pairs import Pairs
+from metricdtw._types import Flags, Floats, Integers, Rough
+
+
+@dataclass(frozen=True, eq=False)
+class Triplets:
+    """Every combination of a series, one of its targets and one of its impostors.
+
+    There are millions, so they are not written out: arrays over them are flattened from shape
+    (targets, 2, pairs), for each rank of target and each end of each pair of unlike series.
+    """
+
+    targets: Floats  # (targets, series, sums); zeros where a series has no such target.
+    has_target: Flags  # (targets, series)
+    ends: Integers  # (2, pairs)
+    impostors: Floats  # (pairs, sums)
+
+    @classmethod
+    def among(cls, members: Flags, pairs: Pairs, classes: Integers, n_targets: int) -> Self:
+        inside = members[pairs.first] & members[pairs.second]
+        allied = classes[pairs.first] == classes[pairs.second]
+        ends, chosen, ranks = pairs.ranked(inside & allied)
+        near = ranks < n_targets
+        has_target = np.zeros((ranks[near].max(initial=-1) + 1, len(classes)), np.bool_)
+        has_target[ranks[near], ends[near]] = True
+        targets = np.zeros((*has_target.shape, pairs.sums.shape[1]))
+        targets[ranks[near], ends[near]] = pairs.sums[chosen[near]]
+        unlike = pairs[inside & ~allied]
+        return cls(targets, has_target, np.array([unlike.first, unlike.second]), unlike.sums)
+
+    @property
+    def pull(self) -> Floats:
+        """The path sums of all the pairs of a series and its target."""
+        return self.targets.sum(axis=(0, 1))
+
+    @property
+    def present(self) -> Flags:
+        return self.has_target[:, self.ends].ravel()
+
+    def in_units(self, units: Floats) -> Self:
+        """With each sum divided by its unit, and left out if that is 0."""
+        used = units > 0
+        targets, impostors = (
+            sums.compress(used, axis=-1) / units[used] for sums in (self.targets, self.impostors)
+        )
+        return replace(self, targets=targets, impostors=impostors)
+
+    def steepness(self) -> Rough:
+        """About how fast each margin can change with the weights; never 0."""
+        targets, impostors = (
+            np.linalg.norm(sums, axis=-1).astype(np.float32)
+            for sums in (self.targets, self.impostors)
+        )
+        return (targets[:, self.ends] + impostors).ravel() + np.float32(1e-6)
+
+    def margins(self, weights: Floats) -> Floats:
+        """`1 + D(series, target) - D(series, impostor)`, or minus infinity without a target."""
+        reach = np.where(self.has_target, 1 + self.targets @ weights, -np.inf)
+        margins = reach.take(self.ends, axis=1)
+        margins -= self.impostors @ weights
+        return margins.ravel()
+
+    def slope(self, chosen: Flags) -> Floats:
+        """The gradient of the sum of the chosen margins."""
+        series, chosen = self.has_target.shape[1], chosen.reshape(-1, *self.ends.shape)
+        pulls = [np.bincount(self.ends[ranked], minlength=series) for ranked in chosen]
+        return np.tensordot(pulls, self.targets) - chosen.sum(axis=(0, 1)) @ self.impostors
+
+    def slopes(self, chosen: Integers) -> Floats:
+        """The gradient of each of these margins."""
+        ranks, sides, pairs = np.unravel_index(chosen, (len(self.targets), *self.ends.shape))
+        return self.targets[ranks, self.ends[sides, pairs]] - self.impostors[pairs]

@@ -1,0 +1,64 @@
+"""Running tasks on threads, in order and interruptibly."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+from joblib import Parallel, delayed, effective_n_jobs
+
+from metricdtw._checks import whole_number
+from metricdtw._errors import InputError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Tasks go out in batches, so that results cannot pile up ahead of a slow consumer.
+_TASKS_PER_THREAD = 64
+
+
+@dataclass
+class _Job:
+    abandoned: bool = False
+
+
+_current_job: ContextVar[_Job | None] = ContextVar("current_job", default=None)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    if n_jobs is not None and whole_number("n_jobs", n_jobs, -4096, 4096) == 0:
+        raise InputError("n_jobs cannot be 0. Use None for one thread, or -1 for every core.")
+    return effective_n_jobs(n_jobs)
+
+
+def parallel_map(
+    function: Callable[[Task], Result], tasks: Iterable[Task], n_jobs: int | None
+) -> Iterator[tuple[Task, Result]]:
+    """Yield each task with its result, in order."""
+    threads, remaining, job = thread_count(n_jobs), iter(tasks), _Job()
+    try:
+        while batch := list(islice(remaining, _TASKS_PER_THREAD * threads)):
+            if threads == 1 or len(batch) == 1:
+                yield from ((task, function(task)) for task in batch)
+            else:
+                run = Parallel(threads, prefer="threads", return_as="generator", batch_size=1)
+                results = run(delayed(_run)(job, function, task) for task in batch)
+                yield from zip(batch, results, strict=True)
+    finally:
+        job.abandoned = True
+
+
+def stop_if_abandoned() -> None:
+    """End a long task whose caller has gone: Ctrl-C reaches the main thread only."""
+    job = _current_job.get()
+    if job is not None and job.abandoned:
+        raise InterruptedError
+
+
+def _run(job: _Job, function: Callable[[Task], Result], task: Task) -> Result:
+    token = _current_job.set(job)
+    try:
+        return function(task)
+    finally:
+        _current_job.reset(token)
