@@ -1,0 +1,1 @@
+"""HTML pages and the files that go with them."""
