@@ -26,3 +26,12 @@ def tidy(ax: Axes) -> None:
     """Remove the frame's top and right, and make the ticks small."""
     ax.spines[["top", "right"]].set_visible(False)
     ax.tick_params(labelsize="small", length=3)
+
+
+def axes(ax: Axes | None, size: tuple[float, float] = (5, 4)) -> Axes:
+    """Return the caller's axes, or those of a new figure of this size in inches."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot  # Picks a back end, which drawing to a file has no need of.
+
+    return pyplot.figure(figsize=size, layout="constrained").add_subplot()
