@@ -1,6 +1,5 @@
 """NumPy's .npy and .npz files, never unpickled."""
 
-import zipfile
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -9,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metricdtw._errors import InputError
-from metricdtw._io.dataset import Floats, Schema
+from metricdtw._io.dataset import Schema
 from metricdtw._io.headless import stands_out
 from metricdtw._io.messages import listing
 from metricdtw._io.options import Options
 from metricdtw._io.recordings import Recordings
-from metricdtw._io.text import DAMAGE, check_cell_count, check_unpacked_size
+from metricdtw._io.text import DAMAGE, check_cell_count, check_zip_size
+from metricdtw._types import Floats
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -56,7 +56,7 @@ def load_arrays(path: Path) -> Arrays:
             if path.suffix.lower() == ".npy":
                 # Mapping checks the declared shape against the file's size, and takes no memory.
                 return {"X": np.lib.format.open_memmap(path, mode="r")}
-            check_unpacked_size(path, sum(m.file_size for m in zipfile.ZipFile(file).infolist()))
+            check_zip_size(path, file)
             stored = np.lib.npyio.NpzFile(file, allow_pickle=False)
             return {name: np.asarray(array) for name, array in stored.items()}
         except InputError:

@@ -1,7 +1,7 @@
 """Which column is which: by option, by the training file, or by a usual name."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,8 @@ from metricdtw._errors import InputError
 from metricdtw._io.dataset import Schema
 from metricdtw._io.messages import listing, quote
 from metricdtw._io.options import Options
-from metricdtw._io.table import Ints, Table
+from metricdtw._io.table import Table
+from metricdtw._types import Integers
 
 # Usual names, as `key` spells them.
 _LABEL = re.compile(r"(class)?labels?|class(es|name|val|id)?|target")
@@ -83,19 +84,23 @@ def lookup(name: str, names: Sequence[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def require(wanted: Iterable[str], table: Table, flag: str) -> tuple[str, ...]:
+def split_lists(entries: Iterable[str], names: Container[str]) -> list[str]:
+    """Split an option's entries at commas, except those that are one of `names` as they stand."""
+    return [name for entry in entries for name in ([entry] if entry in names else entry.split(","))]
+
+
+def _require(wanted: Iterable[str], table: Table, flag: str) -> tuple[str, ...]:
     """Return the columns that an option names, singly or as a list with commas."""
+    ends = {"first": table.names[0], "last": table.names[-1]}
     found = []
-    for entry in wanted:
-        for name in [entry] if entry in table.columns else entry.split(","):
-            ends = {"first": table.names[0], "last": table.names[-1]}
-            column = lookup(name, table.names) or ends.get(name)
-            if column is None:
-                raise InputError(
-                    f"{table.source} has no column {quote(name)} for {flag}. "
-                    f"Its columns are {listing(table.names)}."
-                )
-            found.append(column)
+    for name in split_lists(wanted, table.columns):
+        column = lookup(name, table.names) or ends.get(name)
+        if column is None:
+            raise InputError(
+                f"{table.source} has no column {quote(name)} for {flag}. "
+                f"Its columns are {listing(table.names)}."
+            )
+        found.append(column)
     return tuple(dict.fromkeys(found))
 
 
@@ -103,10 +108,11 @@ def find_roles(table: Table, options: Options) -> Roles:
     """Return the role of each column, as far as names can tell."""
     like = options.like if options.like and table.has_header else Schema("")
     given = {
-        role: require(names, table, f"--{role}")
+        role: _require(names, table, f"--{role}")
         for role, names in options.columns_by_role().items()
     }
-    channels = (lookup(name, table.names) for name in (*options.channels, *like.channels))
+    asked = split_lists(options.channels, table.columns)
+    channels = (lookup(name, table.names) for name in (*asked, *like.channels))
     taken = {*channels, *(name for names in given.values() for name in names)}
     free = [name for name in table.names if name not in taken]
 
@@ -152,7 +158,7 @@ def _telling_apart(table: Table, candidates: list[str]) -> list[str]:
     return sorted(kept, key=table.names.index)
 
 
-def series_codes(table: Table, names: Sequence[str]) -> Ints:
+def series_codes(table: Table, names: Sequence[str]) -> Integers:
     """Number the distinct combinations of these columns, in order of appearance."""
     combined = np.zeros(len(table), dtype=np.int64)
     for name in names:
@@ -164,7 +170,7 @@ def series_codes(table: Table, names: Sequence[str]) -> Ints:
 def match_channels(names: Sequence[str], source: str, options: Options) -> list[str]:
     """Return the channels to read, in order: those of the training file, or those asked for."""
     trained = options.like.channels if options.like else ()
-    asked = [part for n in options.channels for part in ([n] if n in names else n.split(","))]
+    asked = split_lists(options.channels, names)
     wanted = asked if asked and set(map(key, asked)) != set(map(key, trained)) else trained
     found = {name: lookup(name, names) for name in wanted}
     if missing := [name for name, column in found.items() if column is None]:

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metricdtw._errors import InputError
-
-Floats = NDArray[np.float64]
+from metricdtw._types import Floats, Integers, Labels
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ class Dataset:
     """
 
     X: Floats | list[Floats]
-    y: NDArray[Any] | None
+    y: Labels | None
     ids: NDArray[np.str_]
     groups: NDArray[np.str_] | None
     schema: Schema
@@ -103,7 +102,7 @@ class Dataset:
         return self.schema.channels or None
 
     @property
-    def lengths(self) -> NDArray[np.int64]:
+    def lengths(self) -> Integers:
         """The length of each series."""
         return np.array([series.shape[-1] for series in self.X], dtype=np.int64)
 

@@ -13,11 +13,12 @@ from metricdtw._errors import InputError
 from metricdtw._io.grid import TOP_ROWS, Row, find_start, to_columns, to_table, trimmed
 from metricdtw._io.numbers import is_number
 from metricdtw._io.options import Options
-from metricdtw._io.table import Ints, Table
+from metricdtw._io.table import Table
 from metricdtw._io.text import MAX_COLUMNS, check_cell_count, check_limit
+from metricdtw._types import Integers
 
 # The columns, and the line that each row starts on.
-Cells = tuple[list[pa.ChunkedArray], Ints]
+Cells = tuple[list[pa.ChunkedArray], Integers]
 
 _LINE = re.compile(r".*\n|.+")
 

@@ -7,12 +7,13 @@ import numpy as np
 from metricdtw._errors import InputError
 from metricdtw._io.labels import whole_number
 from metricdtw._io.messages import listing, quote
-from metricdtw._io.table import Ints, Table
+from metricdtw._io.table import Table
+from metricdtw._types import Integers
 
 _NO_LABEL = ("?", "nan", "NaN")
 
 
-def read_ids(table: Table, names: Sequence[str], first_rows: Ints) -> list[str] | None:
+def read_ids(table: Table, names: Sequence[str], first_rows: Integers) -> list[str] | None:
     """Return the ids of the series that start at `first_rows`, with '/' between columns."""
     parts = []
     for name in names:
@@ -24,7 +25,7 @@ def read_ids(table: Table, names: Sequence[str], first_rows: Ints) -> list[str] 
 
 
 def read_labels(
-    table: Table, name: str | None, series_of_row: Ints, ids: Sequence[str] | None
+    table: Table, name: str | None, series_of_row: Integers, ids: Sequence[str] | None
 ) -> list[str] | None:
     """Return each series' label, or None if the column is absent or was left blank."""
     if name is None:
@@ -41,14 +42,14 @@ def read_labels(
 
 
 def read_groups(
-    table: Table, name: str | None, series_of_row: Ints, ids: Sequence[str] | None
+    table: Table, name: str | None, series_of_row: Integers, ids: Sequence[str] | None
 ) -> list[str] | None:
     """Return each series' group, or None if there is no such column."""
     return None if name is None else _read_constant(table, name, series_of_row, ids, "group")
 
 
 def _read_constant(
-    table: Table, name: str, series_of_row: Ints, ids: Sequence[str] | None, noun: str
+    table: Table, name: str, series_of_row: Integers, ids: Sequence[str] | None, noun: str
 ) -> list[str]:
     """Return the one entry that each series has in a column; other rows may leave it blank."""
     codes, texts = table.codes(name)

@@ -1,7 +1,6 @@
 """Tables whose cells already have types: DataFrames, Parquet files and workbooks."""
 
 import warnings
-import zipfile
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -26,16 +25,13 @@ from metricdtw._io.messages import listing
 from metricdtw._io.numbers import is_number
 from metricdtw._io.options import Options
 from metricdtw._io.table import Table
-from metricdtw._io.text import DAMAGE, check_cell_count, check_unpacked_size
+from metricdtw._io.text import DAMAGE, check_cell_count, check_unpacked_size, check_zip_size
 
 
 def from_frame(frame: pd.DataFrame, source: str, options: Options) -> Table:
     """Return a DataFrame as a table, with any index but the default one as its first columns."""
-    frame = (
-        frame.reset_index(names=_index_names(frame), allow_duplicates=True)
-        if _has_index(frame)
-        else frame
-    )
+    if _has_index(frame):
+        frame = frame.reset_index(names=_index_names(frame), allow_duplicates=True)
     names = [_name(column) for column in frame.columns]
     check_distinct(names, source)
     rows = np.flatnonzero(frame.notna().any(axis=1))
@@ -114,7 +110,7 @@ def _filled_sheets(path: Path, chosen: str | None) -> dict[str, dict[int, Row]]:
     # openpyxl warns of styles and extensions that have no bearing on the values.
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
-            check_unpacked_size(path, sum(m.file_size for m in zipfile.ZipFile(file).infolist()))
+            check_zip_size(path, file)
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             if chosen is not None and chosen not in book.sheetnames:
                 raise InputError(

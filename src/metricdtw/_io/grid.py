@@ -14,8 +14,9 @@ from metricdtw._io.columns import has_role, key, unnamed
 from metricdtw._io.messages import listing
 from metricdtw._io.numbers import is_number, is_word
 from metricdtw._io.options import Options
-from metricdtw._io.table import Ints, Table
+from metricdtw._io.table import Table
 from metricdtw._io.text import check_cell_count
+from metricdtw._types import Integers
 
 Row = list[str]
 
@@ -62,7 +63,7 @@ def trimmed(cells: Iterable[str]) -> Row:
 
 def to_table(
     columns: list[pa.ChunkedArray],
-    rows: Ints,
+    rows: Integers,
     header: Row | None,
     source: str,
     unit: str,
@@ -104,7 +105,7 @@ def _is_blank(column: pa.ChunkedArray) -> bool:
     )
 
 
-def _blank_rows(columns: list[pa.ChunkedArray], n_rows: int) -> Ints:
+def _blank_rows(columns: list[pa.ChunkedArray], n_rows: int) -> Integers:
     rows = np.arange(n_rows)
     for column in columns:
         cells = column if len(rows) == n_rows else column.take(rows)

@@ -3,11 +3,12 @@
 import numpy as np
 
 from metricdtw._errors import InputError
-from metricdtw._io.dataset import Floats, Schema
+from metricdtw._io.dataset import Schema
 from metricdtw._io.labels import match_labels, parse_labels
 from metricdtw._io.messages import quote, warn
 from metricdtw._io.numbers import is_word
 from metricdtw._io.table import Table
+from metricdtw._types import Floats
 
 # With fewer rows, it is no surprise if no label is repeated.
 _MANY_ROWS = 10

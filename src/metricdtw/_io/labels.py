@@ -7,7 +7,9 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from metricdtw._types import Labels
 
 _NUMERAL = re.compile(r"[+-]?(0|[1-9][0-9]*)(\.[0-9]*)?([eE][+-]?[0-9]{1,3})?")
 
@@ -20,7 +22,7 @@ def whole_number(text: str) -> int | None:
     return int(value) if abs(value) < 2**63 and value == int(value) else None
 
 
-def parse_labels(texts: Sequence[str]) -> NDArray[Any]:
+def parse_labels(texts: Sequence[str]) -> Labels:
     """Return integers if every label is a whole number, and the labels as spelled otherwise."""
     numbers = {text: whole_number(text) for text in set(texts)}
     if None in numbers.values():
@@ -29,7 +31,7 @@ def parse_labels(texts: Sequence[str]) -> NDArray[Any]:
     return np.array([numbers[text] for text in texts], dtype=np.int64)
 
 
-def match_labels(labels: ArrayLike, known: ArrayLike) -> NDArray[Any]:
+def match_labels(labels: ArrayLike, known: ArrayLike) -> Labels:
     """Spell `labels` as `known` spells them, so that the two can be compared.
 
     A label with no match stays different from all of `known`. If that leaves text among

@@ -1,7 +1,7 @@
 """Whether a table has a series a row, or a time step a row."""
 
 from metricdtw._errors import InputError
-from metricdtw._io.columns import Roles, find_roles, is_subject, lookup, series_codes
+from metricdtw._io.columns import Roles, find_roles, is_subject, lookup, series_codes, split_lists
 from metricdtw._io.dataset import Schema
 from metricdtw._io.long import read_long
 from metricdtw._io.messages import listing
@@ -33,7 +33,8 @@ def _check_numbered_roles(table: Table, like: Schema, options: Options) -> None:
 
 def _find_layout(table: Table, roles: Roles, options: Options) -> str:
     like = options.like
-    channels = options.channels or (like.channels if like and table.has_header else ())
+    trained = like.channels if like and table.has_header else ()
+    channels = split_lists(options.channels, table.columns) or trained
     if options.time or (channels and all(lookup(name, roles.rest) for name in channels)):
         return "long"
     if not table.has_header:

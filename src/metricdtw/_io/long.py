@@ -15,13 +15,13 @@ from metricdtw._io.columns import (
     refuse_unclear_label,
     series_codes,
 )
-from metricdtw._io.dataset import Floats
 from metricdtw._io.details import id_remedy, read_groups, read_ids, read_labels, subject
 from metricdtw._io.messages import listing, quote, warn
 from metricdtw._io.options import Options
 from metricdtw._io.recordings import Recordings
-from metricdtw._io.table import Ints, Table
+from metricdtw._io.table import Table
 from metricdtw._io.times import find_uneven
+from metricdtw._types import Floats, Integers
 
 
 def read_long(table: Table, roles: Roles, options: Options) -> Recordings:
@@ -95,7 +95,7 @@ def _channel_columns(table: Table, roles: Roles, options: Options) -> list[str]:
     return channels
 
 
-def _order(series_of_row: Ints, times: Floats | None) -> Ints:
+def _order(series_of_row: Integers, times: Floats | None) -> Integers:
     order = np.argsort(series_of_row, kind="stable")
     if times is None:
         return order
@@ -106,7 +106,7 @@ def _order(series_of_row: Ints, times: Floats | None) -> Ints:
     return order
 
 
-def _check_rows_share_ids(table: Table, roles: Roles, series_of_row: Ints) -> None:
+def _check_rows_share_ids(table: Table, roles: Roles, series_of_row: Integers) -> None:
     if series_of_row.max() + 1 == len(table) > 1:
         raise InputError(
             f"{table.source}: no two rows have the same {listing(roles.id)}, so every series "
@@ -118,8 +118,8 @@ def _check_times_distinct(
     table: Table,
     name: str | None,
     ordered_times: Floats,
-    order: Ints,
-    series_of_row: Ints,
+    order: Integers,
+    series_of_row: Integers,
     ids: Sequence[str] | None,
 ) -> None:
     repeated = (np.diff(ordered_times) == 0) & (np.diff(series_of_row[order]) == 0)
@@ -134,7 +134,7 @@ def _check_times_distinct(
 
 
 def _check_all_are_channels(
-    table: Table, channels: list[str], values: Floats, starts: Ints, *, timed: bool
+    table: Table, channels: list[str], values: Floats, starts: Integers, *, timed: bool
 ) -> None:
     """Stop at a column of numbers that behaves like a label, an id or a clock."""
     if len(channels) < 2:
@@ -157,7 +157,7 @@ def _check_all_are_channels(
 
 
 def _check_rows_belong_together(
-    table: Table, roles: Roles, channels: list[str], series_of_row: Ints, options: Options
+    table: Table, roles: Roles, channels: list[str], series_of_row: Integers, options: Options
 ) -> None:
     """With no times to collide, text that changes is the only sign of series run together."""
     as_before = options.like.ignored if options.like else ()

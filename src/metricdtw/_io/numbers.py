@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from metricdtw._errors import InputError
-from metricdtw._io.dataset import Floats
 from metricdtw._io.messages import quote
+from metricdtw._types import Floats
 
 # Names the place of the cell at a position, as in "a.csv, line 3, column 'x'".
 Locate = Callable[[int], str]

@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from metricdtw._errors import InputError
-from metricdtw._io.columns import is_subject, lookup
+from metricdtw._io.columns import is_subject, key, split_lists
 from metricdtw._io.dataset import Dataset, Schema
 from metricdtw._io.files import read_file
 from metricdtw._io.folder import read_folder
@@ -142,9 +142,9 @@ def _read(source: object, options: Options) -> Dataset:
 def _report_left_out(schema: Schema, source: str, options: Options) -> None:
     """Warn of the columns that were not read, unless the caller has already seen to them."""
     like = options.like or Schema("")
-    asked = [part for entry in options.ignore for part in (entry, *entry.split(","))]
-    expected = [*asked, *like.ignored, like.label or ""]
-    unread = [name for name in schema.ignored if not lookup(name, list(set(expected)))]
+    asked = split_lists(options.ignore, schema.ignored)
+    expected = set(map(key, [*asked, *like.ignored, like.label or ""]))
+    unread = [name for name in schema.ignored if key(name) not in expected]
     if unread and not options.channels:
         hint = "Give --ignore to confirm this"
         if subject := next(filter(is_subject, unread), None):

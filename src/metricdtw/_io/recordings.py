@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metricdtw._errors import InputError
-from metricdtw._io.dataset import Dataset, Floats, Schema
+from metricdtw._io.dataset import Dataset, Schema
 from metricdtw._io.labels import parse_labels
 from metricdtw._io.messages import count, listing, quote, warn
+from metricdtw._types import Floats, Labels
 
 _MANY_SERIES = 20
 
@@ -110,7 +110,7 @@ def _repair(series: Floats) -> tuple[Floats, int]:
     return series, int(missing.sum())
 
 
-def _classes(y: NDArray[Any], source: str) -> tuple[str, ...]:
+def _classes(y: Labels, source: str) -> tuple[str, ...]:
     classes = tuple(str(label) for label in np.unique(y))
     plain = {label: normalize("NFKC", label).casefold().rstrip(".") for label in classes}
     uses = Counter(plain.values())

@@ -8,14 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from metricdtw._errors import InputError
-from metricdtw._io.dataset import Floats
 from metricdtw._io.numbers import Locate, check_finite, is_number, is_word, parse_numbers
 from metricdtw._io.times import parse_times, seconds
-
-Ints = NDArray[np.int64]
+from metricdtw._types import Floats, Integers
 
 _SAMPLE_SIZE = 200
 
@@ -29,7 +26,7 @@ class Table:
     """
 
     columns: dict[str, pa.ChunkedArray]
-    rows: Ints
+    rows: Integers
     source: str
     unit: str = "line"
     has_header: bool = True
@@ -48,7 +45,7 @@ class Table:
         column = "" if name is None else f", column {repr(name) if self.has_header else name}"
         return f"{self.source}, {self.unit} {self.rows[row]}{column}"
 
-    def codes(self, name: str) -> tuple[Ints, list[str]]:
+    def codes(self, name: str) -> tuple[Integers, list[str]]:
         """Return a code for each row (-1 if its cell is empty), and the text of each code."""
         encoded = self._text(name).combine_chunks().dictionary_encode()
         return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()

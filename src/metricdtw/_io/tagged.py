@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from metricdtw._errors import InputError
-from metricdtw._io.dataset import Floats
 from metricdtw._io.numbers import parse_numbers
 from metricdtw._io.text import check_cell_count
+from metricdtw._types import Floats
 
 _FIRST_CONTENT = re.compile(r"^[ \t]*([^%#\s]\w*)", re.MULTILINE)
 

@@ -81,6 +81,11 @@ def check_unpacked_size(path: Path, n_bytes: int) -> None:
         )
 
 
+def check_zip_size(path: Path, file: IO[bytes]) -> None:
+    """Refuse a zip archive, such as an .xlsx or .npz file, whose members grow past the limit."""
+    check_unpacked_size(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
+
+
 def check_cell_count(source: object, n_cells: int) -> None:
     """Refuse a table that is past the limit, before memory is taken for it."""
     check_limit(source, n_cells, MAX_CELLS, "cells")

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from pandas.tseries.api import guess_datetime_format
 
 from metricdtw._errors import InputError
-from metricdtw._io.dataset import Floats
 from metricdtw._io.messages import quote
 from metricdtw._io.numbers import Locate
+from metricdtw._types import Floats
 
 # Rounded timestamps, such as 30 Hz in milliseconds, wobble by a few per cent.
 _STEP_TOLERANCE = 0.05

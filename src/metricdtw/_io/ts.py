@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from metricdtw._errors import InputError
-from metricdtw._io.dataset import Floats, Schema
+from metricdtw._io.dataset import Schema
 from metricdtw._io.labels import whole_number
 from metricdtw._io.messages import count, quote, warn
 from metricdtw._io.options import Options
@@ -15,6 +15,7 @@ from metricdtw._io.table import Table
 from metricdtw._io.tagged import parse_channels, split_sections
 from metricdtw._io.text import check_cell_count
 from metricdtw._io.times import find_uneven
+from metricdtw._types import Floats
 
 _COLON_BETWEEN_CHANNELS = re.compile(r"(?<=\))\s*:")
 _COMMA_BETWEEN_PAIRS = re.compile(r"\)\s*,\s*\(")

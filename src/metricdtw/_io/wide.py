@@ -17,13 +17,13 @@ from metricdtw._io.columns import (
     match_channels,
     refuse_unclear_label,
 )
-from metricdtw._io.dataset import Floats
 from metricdtw._io.details import read_groups, read_ids, read_labels
 from metricdtw._io.headless import find_label, stands_out
 from metricdtw._io.messages import listing, quote, warn
 from metricdtw._io.options import Options
 from metricdtw._io.recordings import Recordings
 from metricdtw._io.table import Table
+from metricdtw._types import Floats
 
 # The number in 'ch1' or 'dim_0' tells channels apart; any other number, or a month, counts time.
 _STEP = re.compile(
