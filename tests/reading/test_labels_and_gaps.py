@@ -90,3 +90,26 @@ def test_schema_survives_json(read):
 def test_damaged_schema_is_refused(change):
     with pytest.raises(InputError, match="schema"):
         Schema.from_json(Schema("ts").to_json() | change)
+
+
+def test_a_whole_number_is_one_class_in_two_files(read):
+    train = read("1.0000000e+00,0.5,0.7\n2.0000000e+00,0.1,0.9\n")
+    for content in ("1,0.2,0.3\n", "1,0.2,0.3\nx,0.4,0.1\n"):
+        assert match_labels(read(content, like=train.schema).y, train.y)[0] == train.y[0] == 1
+
+
+@pytest.mark.parametrize(("other", "mark"), [("1", "NaN"), ("1", "NA"), ("a", "?")])
+def test_a_class_that_may_mean_no_label_gets_a_warning(read, other, mark):
+    with pytest.warns(MetricDTWWarning, match="is read as a class"):
+        assert read(f"label,t0,t1\n{other},1,2\n{mark},3,4\n").y.tolist() == [other, mark]
+
+
+def test_a_row_of_totals_gets_a_warning(read):
+    with pytest.warns(MetricDTWWarning, match="'Total', may be a summary row"):
+        read("a,1,2\nb,3,4\nTotal,4,6\n")
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_class_may_be_a_hash_sign(read, separator):
+    content = "label,t0,t1\n#,1,2\nx,3,4\n#,5,6\n".replace(",", separator)
+    assert read(content).y.tolist() == ["#", "x", "#"]

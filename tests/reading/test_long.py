@@ -27,6 +27,7 @@ def test_interleaved_series_of_two_channels(read, plain):
         ("1/31/24", "2/1/24", "2/2/24"),
         ("31.12.2023", "01.01.2024", "02.01.2024"),
         ("1/2/2024 11:00 AM", "1/2/2024 12:00 PM", "1/2/2024 1:00 PM"),
+        ("2024-01-01", "2024-02-01", "2024-03-01"),
         ("31 Jan 2024", "1 Feb 2024", "2 Feb 2024"),
         ("9:59:59", "10:00:00", "10:00:01"),
         ("9:30", "10:00", "10:30"),
@@ -41,7 +42,7 @@ def test_rows_are_ordered_by_time(read, times):
 
 
 def test_uneven_steps_get_a_warning(read):
-    with pytest.warns(MetricDTWWarning, match="uneven in series 'a'"):
+    with pytest.warns(MetricDTWWarning, match="steps of 'time' are uneven in series 'a'"):
         assert read(shuffled(["1", "2", "10"])).X.tolist() == [[1, 2, 3]]
 
 
@@ -68,6 +69,8 @@ def test_dates_that_order_two_ways_need_their_format(read):
         ("id,t,kind,x\na,1,u,5\na,2,u,6\n", "'kind'.*--label"),
         ("id,t,sick,x\na,1,0,5\na,2,0,6\nb,1,1,7\nb,2,1,8\n", "'sick' never changes"),
         ("id,ms,x\na,0,5\na,10,1\na,20,7\na,30,2\n", "'ms' rises steadily.*--time"),
+        ("id,day,x\na,10,5\na,1,1\na,2,7\nb,2,2\nb,1,4\n", "'day' has the same values.*--time"),
+        ("id,t,x\na,23:59:59,5\na,00:00:00,6\n", "'t'.*pass midnight.*--ignore"),
         ("id,label,side,x\na,u,left,5\na,u,right,1\n", "'side' changes within a series"),
         ("id,t,x\n1,1,5\n2,2,6\n", "every series would have one value"),
         ("x,y,z,label\n1,2,3,u\n4,5,6,u\n", "--layout wide.*--id and --time"),
@@ -116,3 +119,22 @@ def test_counters_of_rows_are_noticed(read):
 
 def test_a_sample_may_be_a_series(read):
     assert read("sample,t,x\n1,0,5\n1,1,3\n2,0,4\n2,1,7\n").X.tolist() == [[5, 3], [4, 7]]
+
+
+@pytest.mark.parametrize("name", ["t (s)", "t_ms", "Time [h]", "time_days", "ts"])
+def test_the_time_may_be_named_with_its_unit(read, name):
+    assert read(shuffled("012").replace("time", name)).X.tolist() == [[1, 2, 3]]
+
+
+def test_times_past_midnight_may_keep_their_order(read):
+    assert read("id,t,x\na,23:59:59,5\na,00:00:00,6\n", ignore="t").X.tolist() == [[5, 6]]
+
+
+def test_a_whole_day_of_clock_times(read):
+    rows = "".join(f"a,{hour}:00,{hour}\n" for hour in reversed(range(24)))
+    assert read("id,t,x\n" + rows).X.tolist() == [list(range(24))]
+
+
+def test_channels_may_be_listed_with_commas(read):
+    data = read("id,t,step,x\na,0,1,2\na,1,4,5\n", channels="x,step")
+    assert data.X.tolist() == [[[2, 5], [1, 4]]]

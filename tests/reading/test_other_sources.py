@@ -52,6 +52,14 @@ def test_saved_frames(tmp_path, plain, frame, name, save):
     assert plain(read_dataset(tmp_path / name)) == EXPECTED
 
 
+@pytest.mark.parametrize(("name", "save"), [("a.csv", "to_csv"), ("a.xlsx", "to_excel")])
+def test_accents_stored_apart_are_the_same_text(tmp_path, plain, name, save):
+    cafe = ["caf\u00e9", "cafe\u0301"]
+    frame = pd.DataFrame({"id": cafe, "time": [0, 1], "label": cafe, cafe[1]: [1, 2]})
+    getattr(frame, save)(tmp_path / name, index=False)
+    assert plain(read_dataset(tmp_path / name, channels=cafe[0])) == ([[1, 2]], cafe[:1])
+
+
 def test_sheets(tmp_path, plain):
     book, path = openpyxl.Workbook(), tmp_path / "a.xlsx"
     book.active.append(["Notes only"])

@@ -17,6 +17,9 @@ SERIES = [[1.5, 2.5, 0.5], [4.5, 3.5, 6.5]]
         "label,2024-01-31,2024-02-01,2024-02-02\nrun,1.5,2.5,.5\nsit,4.5,3.5,6.5\n",
         "label,t1,t10,t2\nrun,1.5,.5,2.5\nsit,4.5,6.5,3.5\n",
         "t2,t1,t0,label\n.5,2.5,1.5,run\n6.5,3.5,4.5,sit\n",
+        "label,2024-02-02,2024-02-01,2024-01-31\nrun,.5,2.5,1.5\nsit,6.5,3.5,4.5\n",
+        "label,-1,0,1\nrun,1.5,2.5,.5\nsit,4.5,3.5,6.5\n",
+        "label,0.05,0.1,0.15\nrun,1.5,2.5,.5\nsit,4.5,3.5,6.5\n",
         "label,t-2,t-1,t0\nrun,1.5,2.5,.5\nsit,4.5,3.5,6.5\n",
         "run,1.5,2.5,.5\nsit,4.5,3.5,6.5\n",
         "1.5,2.5,.5,run\n4.5,3.5,6.5,sit\n",
@@ -96,7 +99,7 @@ def test_an_even_first_row_may_be_a_header(read):
     assert read(content, header=True, label="first").y.tolist() == [2]
 
 
-@pytest.mark.parametrize("names", [("x", "y"), ("ch1", "ch2")])
+@pytest.mark.parametrize("names", [("x", "y"), ("ch1", "ch2"), ("acc1", "acc2")])
 def test_channels_side_by_side(read, names):
     header = "label,{0}_t0,{1}_t0,{0}_t1,{1}_t1\n".format(*names)
     data = read(header + "a,1,5,2,6\n")
@@ -125,3 +128,18 @@ def test_a_header_that_passes_for_a_series_gets_a_warning(read):
     with pytest.warns(MetricDTWWarning, match=r"only series of class 'species'.*--header"):
         read(content)
     assert read(content, header=True, label="species").X.shape == (4, 3)
+
+
+def test_numbered_channels_sorted_as_text(read):
+    data = read("label,ch1_1,ch1_10,ch1_2,ch2_1,ch2_10,ch2_2\na,1,3,2,4,6,5\n")
+    assert data.X.tolist() == [[[1, 2, 3], [4, 5, 6]]]
+
+
+def test_names_with_two_numbers_may_hide_channels(read):
+    with pytest.warns(MetricDTWWarning, match="'acc1', 'acc2' are read one after another"):
+        assert read("label,acc1_0,acc1_1,acc2_0,acc2_1\na,1,2,3,4\n").X.tolist() == [[1, 2, 3, 4]]
+
+
+def test_a_few_large_whole_numbers_may_not_be_labels(read):
+    with pytest.raises(InputError, match="--no-label"):
+        read("512,498,505,530\n488,470,491,502\n")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from metricdtw._errors import InputError
 from metricdtw._io.dataset import Schema
+from metricdtw._io.labels import composed
 from metricdtw._io.messages import listing, quote
 from metricdtw._io.options import Options
 from metricdtw._io.table import Table
@@ -23,8 +24,9 @@ _ID = re.compile(
 )
 _SUBJECT = re.compile(r"(subject|participant|patient|person|user)(id|no)?")
 _TIME = re.compile(
-    r"t|date(time)?|step|frame|seconds"
-    r"|time(stamp|step|points?|index|idx)?(s|sec|seconds|ms|us|ns|min|utc)?"
+    r"date(time)?|step|frame|seconds"
+    r"|(t|time(stamp|step|points?|index|idx)?)(s|sec|seconds|ms|us|ns|utc)?"
+    r"|time(min|minutes|h|hours|days)"
 )
 _ROW_INDEX = re.compile(r"unnamed0\d?|index|level0|rowid")
 _ROLES = (_LABEL, _SECOND_CHOICE_LABEL, _ID, _SUBJECT, _TIME, _ROW_INDEX)
@@ -59,7 +61,7 @@ class Roles:
 
 def key(name: str) -> str:
     """Spell a name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", composed(name).casefold())
 
 
 def unnamed(position: int) -> str:

@@ -81,7 +81,7 @@ def _rows(text: str, separator: str, source: str, first_line: int) -> Iterator[t
     try:
         for cells in reader:
             row = trimmed(cells)
-            if row and not (row[0].startswith("#") and _is_comment(row)):
+            if row and not (row[0].startswith("#") and _is_comment(row, separator)):
                 yield line, row
             line = first_line + reader.line_num
     except csv.Error as error:
@@ -96,11 +96,14 @@ def _lines(text: str, separator: str, source: str) -> Iterator[str]:
         yield line[0]
 
 
-def _is_comment(row: Row) -> bool:
-    """Spare a label such as '#1', and the header that NumPy writes after '# '."""
+def _is_comment(row: Row, separator: str) -> bool:
+    """Spare a label such as '#' or '#1', and the header that NumPy writes after '# '."""
     if len(row) == 1:
         return row[0].upper() != "#N/A"
-    return row[0] == "#" or (row[0].startswith("# ") and any(map(is_number, row)))
+    has_numbers = any(map(is_number, row))
+    if row[0] == "#":
+        return separator == " " or (separator == "\t" and not has_numbers)
+    return row[0].startswith("# ") and has_numbers
 
 
 def _split_any(body: str, separator: str, source: str, first_line: int) -> Cells:

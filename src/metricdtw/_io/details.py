@@ -5,12 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from metricdtw._errors import InputError
-from metricdtw._io.labels import whole_number
+from metricdtw._io.labels import NO_LABEL, whole_number
 from metricdtw._io.messages import listing, quote
 from metricdtw._io.table import Table
 from metricdtw._types import Integers
-
-_NO_LABEL = ("?", "nan", "NaN")
 
 
 def read_ids(table: Table, names: Sequence[str], first_rows: Integers) -> list[str] | None:
@@ -31,7 +29,7 @@ def read_labels(
     if name is None:
         return None
     spellings = table.codes(name)[1]
-    if all(text in _NO_LABEL for text in spellings):
+    if all(text in NO_LABEL for text in spellings):
         return None
     labels = _read_constant(table, name, series_of_row, ids, "label")
     # A locale that writes 0,5 also writes the class 1.0 as 1,0.
@@ -57,7 +55,9 @@ def _read_constant(
     np.maximum.at(chosen, series_of_row, codes)
     if (chosen < 0).any():
         row = int((chosen[series_of_row] < 0).argmax())
-        raise InputError(f"{table.where(row, name)}: the {noun} is missing.")
+        raise InputError(
+            f"{table.where(row, name)}: the {noun} is missing. Fill it in, or remove the series."
+        )
     clash = (codes != chosen[series_of_row]) & (codes >= 0)
     if clash.any():
         series = series_of_row[clash.argmax()]

@@ -12,6 +12,7 @@ from metricdtw._types import Floats
 
 # With fewer rows, it is no surprise if no label is repeated.
 _MANY_ROWS = 10
+_LARGE_LABEL = 100
 
 
 def find_label(table: Table, names: list[str], like: Schema | None) -> str | None:
@@ -56,7 +57,8 @@ def _by_values(table: Table, names: list[str], values: Floats) -> str | None:
     repeats = 2 * n_distinct <= len(first)
     if not _is_whole(first) and not (repeats and n_distinct > 1):
         return None
-    if _is_whole(first) and (repeats or len(first) < _MANY_ROWS or not _is_whole(values[1:])):
+    few_and_small = len(first) < _MANY_ROWS and np.abs(first).max() < _LARGE_LABEL
+    if _is_whole(first) and (repeats or few_and_small or not _is_whole(values[1:])):
         return names[0]
     raise _unclear(table, "first")
 

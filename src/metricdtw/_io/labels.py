@@ -1,10 +1,10 @@
 """Class labels: when they are integers, and how they match across files."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,13 @@ from numpy.typing import ArrayLike
 from metricdtw._types import Labels
 
 _NUMERAL = re.compile(r"[+-]?(0|[1-9][0-9]*)(\.[0-9]*)?([eE][+-]?[0-9]{1,3})?")
+
+NO_LABEL = ("?", "nan", "NaN")
+
+
+def composed(text: str) -> str:
+    """Join accents to their letters: macOS stores them apart, but the name is the same."""
+    return normalize("NFC", text)
 
 
 def whole_number(text: str) -> int | None:
@@ -26,8 +33,7 @@ def parse_labels(texts: Sequence[str]) -> Labels:
     """Return integers if every label is a whole number, and the labels as spelled otherwise."""
     numbers = {text: whole_number(text) for text in set(texts)}
     if None in numbers.values():
-        # macOS stores an accent as a character of its own; the label is the same.
-        return np.array([unicodedata.normalize("NFC", text) for text in texts], dtype=str)
+        return np.array([composed(text) for text in texts], dtype=str)
     return np.array([numbers[text] for text in texts], dtype=np.int64)
 
 

@@ -53,5 +53,6 @@ def _find_layout(table: Table, roles: Roles, options: Options) -> str:
         return "wide"
     raise InputError(
         f"{table.source}: the columns {listing(table.names)} do not show whether a row is a series "
-        "or one time step. Give --layout wide for the first, or --id and --time for the second."
+        "or one time step. Give --layout wide for the first, or --layout long for the second, "
+        "with any --id and --time."
     )

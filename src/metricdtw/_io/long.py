@@ -147,13 +147,24 @@ def _check_all_are_channels(
                 "be a label or an id. Give it a role with --label, --id or --group, leave it out "
                 "with --ignore, or name the channels with --channel."
             )
-        if not timed and len(step) > 2 and (step > 0).all() and step.max() < 2 * step.min():
+        if not timed and (sign := _sign_of_time(channel, step, starts)):
             raise InputError(
-                f"{table.source}: column {quote(name)} rises steadily, so it may be the time. "
+                f"{table.source}: column {quote(name)} {sign}, so it may be the time. "
                 "Say so with --time, or name the channels with --channel."
             )
         if len(step) > 2 and (step == 1).all() and np.ptp(channel) + 1 == len(channel):
             warn(f"{table.source}: the channel {quote(name)} only counts the rows. See --ignore.")
+
+
+def _sign_of_time(channel: Floats, steps: Floats, starts: Integers) -> str | None:
+    """Say how a column behaves like the time, even if the rows are shuffled, or return None."""
+    if len(steps) > 2 and (steps > 0).all() and steps.max() < 2 * steps.min():
+        return "rises steadily"
+    longest = max(np.split(channel, starts[1:]), key=len)
+    never_repeats = len(np.unique(longest)) == len(longest) > 2
+    if len(starts) > 1 and never_repeats and np.isin(channel, longest).all():
+        return "has the same values in every series"
+    return None
 
 
 def _check_rows_belong_together(

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from metricdtw._errors import InputError
 from metricdtw._io.dataset import Dataset, Schema
-from metricdtw._io.labels import parse_labels
+from metricdtw._io.labels import NO_LABEL, parse_labels
 from metricdtw._io.messages import count, listing, quote, warn
+from metricdtw._io.numbers import is_number, is_word
 from metricdtw._types import Floats, Labels
 
 _MANY_SERIES = 20
+_SUMMARIES = ("total", "totals", "sum", "mean", "average")
 
 
 @dataclass(frozen=True)
@@ -39,17 +41,23 @@ def to_dataset(found: Recordings, source: str, like: Schema | None) -> Dataset:
     ids = np.array(found.ids or range(len(found.series)), dtype=str)
     series, n_filled = _repair_all(found.series, ids, source)
     if found.uneven:
+        column = f" of {quote(found.schema.time)}" if found.schema.time else ""
         warn(
-            f"{source}: the time steps are uneven in series {listing(ids[found.uneven], 3)}. "
-            "The values are used in order, as if evenly spaced; resample them if that matters."
+            f"{source}: the time steps{column} are uneven in series "
+            f"{listing(ids[found.uneven], 3)}. The values are used in order of time, as if evenly "
+            "spaced; resample them if that matters."
         )
     y = None if found.labels is None else parse_labels(found.labels)
+    classes = () if y is None else tuple(map(str, np.unique(y)))
+    if y is not None:
+        _doubt_lookalikes(classes, source)
+        _doubt_non_classes(y, classes, source)
     lengths = {one.shape[1] for one in series}
     schema = replace(
         found.schema,
         n_channels=len(series[0]),
         length=min(lengths) if len(lengths) == 1 else None,
-        classes=() if y is None else _classes(y, source),
+        classes=classes,
     )
     if like and like.n_channels != schema.n_channels:
         raise InputError(
@@ -110,15 +118,24 @@ def _repair(series: Floats) -> tuple[Floats, int]:
     return series, int(missing.sum())
 
 
-def _classes(y: Labels, source: str) -> tuple[str, ...]:
-    classes = tuple(str(label) for label in np.unique(y))
+def _doubt_lookalikes(classes: Sequence[str], source: str) -> None:
     plain = {label: normalize("NFKC", label).casefold().rstrip(".") for label in classes}
     uses = Counter(plain.values())
     if alike := [label for label in classes if uses[plain[label]] > 1]:
         how = "by case" if len(set(map(str.casefold, alike))) < len(alike) else "slightly"
         warn(f"{source}: the labels {listing(alike)} differ only {how}, and are kept apart.")
+
+
+def _doubt_non_classes(y: Labels, classes: Sequence[str], source: str) -> None:
+    """Warn of labels that are kept as typed, but were probably not meant as classes."""
+    texts = [label for label in classes if not is_number(label)]
+    # Among names 'NA' may well be a class, but hardly among numbers.
+    among_numbers = len(texts) == 1 < len(classes) and not is_word(texts[0])
+    if marks := [label for label in texts if among_numbers or label in NO_LABEL]:
+        warn(f"{source}: {listing(marks)} is read as a class. Remove any series without a label.")
+    if str(y[-1]).casefold() in _SUMMARIES and (y == y[-1]).sum() == 1:
+        warn(f"{source}: the last series, {quote(y[-1])}, may be a summary row. If so, remove it.")
     if len(classes) == len(y) >= _MANY_SERIES:
         warn(
             f"{source}: no two series have the same label. Check that these are not ids or values."
         )
-    return classes

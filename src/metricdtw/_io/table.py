@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from metricdtw._errors import InputError
+from metricdtw._io.labels import composed
 from metricdtw._io.numbers import Locate, check_finite, is_number, is_word, parse_numbers
 from metricdtw._io.times import parse_times, seconds
 from metricdtw._types import Floats, Integers
@@ -48,7 +49,9 @@ class Table:
     def codes(self, name: str) -> tuple[Integers, list[str]]:
         """Return a code for each row (-1 if its cell is empty), and the text of each code."""
         encoded = self._text(name).combine_chunks().dictionary_encode()
-        return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
+        spellings = pd.Index([composed(text) for text in encoded.dictionary.to_pylist()])
+        merged, texts = spellings.factorize()
+        return np.append(merged, -1)[encoded.indices.fill_null(-1).to_numpy()], texts.tolist()
 
     def is_numeric(self, name: str) -> bool:
         """Whether the column is meant to hold numbers, though a few cells may be bad."""

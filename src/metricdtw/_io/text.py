@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import lzma
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -43,7 +42,7 @@ def format_suffix(path: Path) -> str:
 
 
 def read_text(path: Path, encoding: str) -> str:
-    """Return the file's text, with no byte-order mark, plain line ends and composed accents."""
+    """Return the file's text, with plain line ends and no byte-order mark."""
     data = _unpack(path) if path.suffix.lower() in _OPENERS else path.read_bytes()
     remedy = "Name its encoding with --encoding, such as cp1252 or utf-16."
     try:
@@ -55,7 +54,6 @@ def read_text(path: Path, encoding: str) -> str:
         raise InputError(f"{path}, line {line}: this is not {encoding} text. {remedy}") from None
     if "\0" in text:
         raise InputError(f"{path} is not {encoding} text. {remedy}")
-    text = unicodedata.normalize("NFC", text)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     check_limit(path, text.count("\n"), MAX_LINES, "lines")

@@ -14,8 +14,9 @@ from metricdtw._io.messages import quote
 from metricdtw._io.numbers import Locate
 from metricdtw._types import Floats
 
-# Rounded timestamps, such as 30 Hz in milliseconds, wobble by a few per cent.
-_STEP_TOLERANCE = 0.05
+# Rounded timestamps wobble by a few per cent, and months by eleven.
+_STEP_TOLERANCE = 0.12
+_HOUR = r"^(\d\d?):\d\d"
 _CLOCK_FORMATS = ("%H:%M", "%M:%S", "%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 _DATE_LAYOUTS = ("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%y", "%b-%y")
 _TIMES_OF_DAY = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
@@ -25,6 +26,11 @@ def parse_times(texts: pd.Series, locate: Locate, date_format: str | None) -> Fl
     """Return dates, clock times, durations (15 min) or numbered steps (day 3) as numbers."""
     codes, distinct = pd.factorize(texts)
     distinct = pd.Series(distinct)
+    if not date_format and _passes_midnight(distinct):
+        raise InputError(
+            f"{locate(0)}: these clock times seem to pass midnight, so their order is unclear. Add "
+            "the dates to them, or keep the rows' order by giving --ignore for this column."
+        )
     readings = [_dates(distinct, date_format)] if date_format else _readings(distinct)
     furthest = 0
     for times in readings:
@@ -51,6 +57,14 @@ def find_uneven(times: Floats, starts: ArrayLike = (0,)) -> list[int]:
     steps[first] = np.nan
     longest, shortest = np.fmax.reduceat(steps, first), np.fmin.reduceat(steps, first)
     return np.flatnonzero(longest > shortest * (1 + _STEP_TOLERANCE)).tolist()
+
+
+def _passes_midnight(texts: pd.Series) -> bool:
+    """Whether the texts are times of day on both sides of midnight, with none in the afternoon."""
+    if not re.match(_HOUR, texts[0]):
+        return False
+    hours = set(texts.str.extract(_HOUR)[0].dropna().astype(int))
+    return {0, 23} <= hours and hours.isdisjoint(range(12, 18))
 
 
 def _readings(texts: pd.Series) -> Iterator[list[Floats]]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from metricdtw._errors import InputError
 from metricdtw._io.dataset import Schema
-from metricdtw._io.labels import whole_number
+from metricdtw._io.labels import composed, whole_number
 from metricdtw._io.messages import count, quote, warn
 from metricdtw._io.options import Options
 from metricdtw._io.recordings import Recordings
@@ -61,10 +61,10 @@ def _report_targets(source: str, options: Options) -> None:
 
 
 def _pop_label(channels: list[str], place: str, declared: str) -> str:
-    label = channels.pop().strip()
+    label = composed(channels.pop().strip())
     if not channels or not label:
         raise InputError(f"{place}: the label is missing. It belongs at the end, after a colon.")
-    classes = declared.casefold().split()[1:]
+    classes = composed(declared).casefold().split()[1:]
     if classes and label != "?" and f" {label.casefold()} " not in f" {' '.join(classes)} ":
         number = whole_number(label)
         if number is None or number not in map(whole_number, classes):

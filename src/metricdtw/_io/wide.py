@@ -25,14 +25,18 @@ from metricdtw._io.recordings import Recordings
 from metricdtw._io.table import Table
 from metricdtw._types import Floats
 
-# The number in 'ch1' or 'dim_0' tells channels apart; any other number, or a month, counts time.
+# The number in 'ch1' or 'dim_0', and the first in 'acc1_t0', tells channels apart. Any other
+# number, or a month, counts time.
 _STEP = re.compile(
-    r"(?P<channel>(?<![a-z])(ch|chan|channel|dim|sensor|axis|lead|emg|eeg)[ _]?\d+)"
+    r"(?P<channel>(?<![a-z])(ch|chan|channel|dim|sensor|axis|lead|emg|eeg)[ _]?\d+"
+    r"|\d+(?=_t_?\d+$))"
     r"|-?\d+([.,]\d+)?(e[-+]\d+)?"
     r"|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|tember|ober"
     r"|ember)?\b",
     re.IGNORECASE,
 )
+_LAST_NUMBER = re.compile(r"(\D*|.*\d_\D*)(\d+)\D*")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d)?")
 
 
 def numbered_runs(names: Sequence[str]) -> dict[str, list[str]]:
@@ -131,16 +135,31 @@ def _value_columns(table: Table, roles: Roles, options: Options) -> dict[str, li
             "out with --ignore, give it a role with --label, --id or --group, or read it as "
             "values with --layout wide."
         )
+    _doubt_hidden_channels(runs, table.source)
     chosen = match_channels(list(runs), table.source, options) if len(runs) > 1 else runs
     return {stem: _in_time_order(runs[stem], table.source) for stem in chosen}
 
 
+def _doubt_hidden_channels(runs: dict[str, list[str]], source: str) -> None:
+    """In 'acc1_0', 'acc2_0' the first number may be a channel; in 'day1_0' it is not."""
+    for names in runs.values():
+        heads = {found[1] for name in names if (found := re.fullmatch(r"(.*\d)_\D*\d+", name))}
+        if len(heads) > 1:
+            warn(
+                f"{source}: the columns of {listing(sorted(heads), 3)} are read one after another. "
+                "If these are channels, name the columns as in ch1_0, ch1_1, ch2_0."
+            )
+
+
 def _in_time_order(names: list[str], source: str) -> list[str]:
     """Undo a reversal, or a sort as text (t1, t10, t2). Any other order may be meant."""
-    numbers = [re.findall(r"\d+", name) for name in names]
-    if any(len(found) != 1 for found in numbers):
+    if all(map(_ISO_DATE.fullmatch, names)):
+        return sorted(names)
+    found = [_LAST_NUMBER.fullmatch(name) for name in names]
+    steps = {match[0]: int(match[2]) for match in found if match}
+    # In -1, 0 and in day1_9, day2_0, the last number alone does not give the order.
+    if len(steps) < len(names) or len({match[1].casefold() for match in found if match}) > 1:
         return names
-    steps = {name: int(found[0]) for name, found in zip(names, numbers, strict=True)}
     ordered = sorted(names, key=steps.__getitem__)
     counts_back = re.search(r"-\d|lag", names[0], re.IGNORECASE)
     if names == sorted(names) or (names == ordered[::-1] and not counts_back):
