@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from metricdtw._io.reading import read_dataset
+from metricdtw import read_dataset
 
 LENGTH = 500
 CLASSES = ["walk", "run", "sit"]

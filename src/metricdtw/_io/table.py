@@ -49,9 +49,11 @@ class Table:
     def codes(self, name: str) -> tuple[Integers, list[str]]:
         """Return a code for each row (-1 if its cell is empty), and the text of each code."""
         encoded = self._text(name).combine_chunks().dictionary_encode()
-        spellings = pd.Index([composed(text) for text in encoded.dictionary.to_pylist()])
-        merged, texts = spellings.factorize()
-        return np.append(merged, -1)[encoded.indices.fill_null(-1).to_numpy()], texts.tolist()
+        codes, texts = encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
+        if all(map(str.isascii, texts)):
+            return codes, texts
+        merged, distinct = pd.Index([composed(text) for text in texts]).factorize()
+        return np.append(merged, -1)[codes], distinct.tolist()
 
     def is_numeric(self, name: str) -> bool:
         """Whether the column is meant to hold numbers, though a few cells may be bad."""
