@@ -13,7 +13,7 @@ from metricdtw._types import Floats
 from metricdtw.plots._style import GREY, plain
 
 _MOST_LINES = 4
-_SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
+_SIDES = ((1, 0), (-1, 0), *product((0, 0.5, -0.5, 1, -1), (1, -1)))  # As (right, up).
 _REACHES = (5, 10, 16, 24)  # In points.
 
 
