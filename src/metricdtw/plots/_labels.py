@@ -1,7 +1,7 @@
 """Labels that stay legible: long names over several lines, and names beside crowded points."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import product
 
 import numpy as np
@@ -13,7 +13,8 @@ from metricdtw._types import Floats
 from metricdtw.plots._style import GREY, plain
 
 _MOST_LINES = 4
-_SIDES = ((1, 0), (-1, 0), *product((0, 0.5, -0.5, 1, -1), (1, -1)))  # As (right, up).
+_SMALL = 7.5
+_SIDES = ((1, 0), (-1, 0), *product((0, 1, -1), (1, -1)))  # As (right, up).
 _REACHES = (5, 10, 16, 24)  # In points.
 
 
@@ -48,31 +49,31 @@ def name_points(ax: Axes, named: Mapping[str, Floats], points: Floats) -> None:
     taken = [Bbox([centre, centre]).padded(3 * pixels) for centre in centres]
     taken += [text.get_window_extent() for text in ax.texts]
     for name, point in named.items():
-        label = ax.annotate(
-            plain(name, 32),
-            tuple(point),
-            (0, 0),
-            textcoords="offset points",
-            size=7.5,
-            ha="center",
-            va="center",
-            in_layout=False,
-            bbox={"color": "white", "alpha": 0.75, "pad": 0, "linewidth": 0},
-            arrowprops={"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0},
-        )
-        size = np.array(Text.get_window_extent(label).size)  # Without the line to its point.
-        at = ax.transData.transform(point)
-        for box in _places(at, size, pixels):
+        text = plain(name, 32)
+        # With room to spare, since small text changes its width with the resolution.
+        size = 1.1 * np.array(Text(text=text, size=_SMALL, figure=figure).get_window_extent().size)
+        for reach, side in product(_REACHES, np.array(_SIDES)):
+            offset, anchor = reach * side / np.hypot(*side), (1 - side) / 2
+            corner = ax.transData.transform(point) + offset * pixels - anchor * size
+            box = Bbox([corner, corner + size])
             if ax.bbox.count_contains(box.corners()) == 4 and not box.count_overlaps(taken):
-                label.xyann = tuple(((box.p0 + box.p1) / 2 - at) / pixels)
+                _label(ax, text, point, offset, *side)
                 taken.append(box.padded(pixels))
                 break
-        else:
-            label.remove()
 
 
-def _places(point: Floats, size: Floats, pixels: float) -> Iterator[Bbox]:
-    """Boxes of this size around a point, the nearest first."""
-    for reach, side in product(_REACHES, np.array(_SIDES)):
-        centre = point + side * (size / 2 + reach * pixels / np.hypot(*side))
-        yield Bbox([centre - size / 2, centre + size / 2])
+def _label(ax: Axes, text: str, point: Floats, offset: Floats, right: int, up: int) -> None:
+    """Write `text` on one side of a point, with a line from its nearest edge."""
+    line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0}
+    ax.annotate(
+        text,
+        tuple(point),
+        tuple(offset),
+        textcoords="offset points",
+        size=_SMALL,
+        ha=("center", "left", "right")[right],
+        va=("center", "bottom", "top")[up],
+        in_layout=False,
+        bbox={"color": "white", "alpha": 0.75, "pad": 0, "linewidth": 0},
+        arrowprops=line | {"relpos": ((1 - right) / 2, (1 - up) / 2)},
+    )
