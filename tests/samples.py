@@ -3,9 +3,9 @@
 from dataclasses import asdict
 
 import numpy as np
-import reference
 
 import metricdtw as md
+import reference
 
 DESCRIPTORS = [
     "point",

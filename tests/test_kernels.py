@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-import reference
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import DESCRIPTORS, awkward_collection, awkward_series, random_options, slow_describe
 
 import metricdtw as md
-from metricdtw._alignment import comparison, pair
+import reference
+from metricdtw._alignment import aligner, pair
+from samples import DESCRIPTORS, awkward_collection, awkward_series, random_options, slow_describe
 
 every_descriptor = pytest.mark.parametrize("descriptor", DESCRIPTORS, ids=str)
 
@@ -120,7 +120,7 @@ def test_squares_and_lanes_agree_on_long_pairs(seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(2))
 def test_learned_distances(scoring, aligning, seed, by_pair, monkeypatch):
     if by_pair:
-        monkeypatch.setattr(comparison, "_MAX_LANES_LENGTH", 0)
+        monkeypatch.setattr(aligner, "_MAX_LANES_LENGTH", 0)
     random = generator(scoring, seed)
     X, queries = (
         awkward_collection(random, n, 30, seed + 1, shortest=1 + 3 * seed) for n in (19, 2)

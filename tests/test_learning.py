@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 import metricdtw as md
 import reference
 from metricdtw._learning import program
-from metricdtw._learning.pairs import Pairs, keep_nearest
+from metricdtw._learning.pairs import Kind, Pairs, keep_nearest
 from metricdtw._learning.program import Program
 from metricdtw._learning.triplets import Triplets
 from samples import labelled_waves
@@ -100,7 +100,7 @@ def test_near_pairs_from_a_stream_are_those_of_the_whole_matrix(seed):
     sums = np.round(random_sums(random, labels, 2), 1)
     pairs = as_pairs(sums)
     parts = (pairs[part] for part in np.array_split(random.permutation(len(pairs)), 30))
-    kept = keep_nearest(parts, labels, allies=2, impostors=4)
+    kept = keep_nearest(parts, [Kind(labels, True, 2), Kind(labels, False, 4)])
 
     expected = set()
     for i in range(40):

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 from metricdtw._errors import InputError, MetricDTWWarning
 
 if TYPE_CHECKING:
-    from metricdtw import plots
+    from metricdtw import evaluation, plots
     from metricdtw._classifiers.dtw import DTWClassifier
+    from metricdtw._classifiers.explanation import Explanation
     from metricdtw._classifiers.metric import MetricDTWClassifier
     from metricdtw._descriptors import HOG1D, Derivative, Raw
     from metricdtw._distances import Alignment, align, describe, dtw, pairwise
     from metricdtw._io.dataset import Dataset
+    from metricdtw._io.model_file import load_model, save_model
     from metricdtw._io.reading import read_dataset
 
 __version__ = "0.1.0"
@@ -22,6 +24,7 @@ __all__ = [
     "DTWClassifier",
     "Dataset",
     "Derivative",
+    "Explanation",
     "InputError",
     "MetricDTWClassifier",
     "MetricDTWWarning",
@@ -29,19 +32,24 @@ __all__ = [
     "align",
     "describe",
     "dtw",
+    "evaluation",
+    "load_model",
     "pairwise",
     "plots",
     "read_dataset",
+    "save_model",
 ]
 
 # Names are imported on first use, so that `metricdtw --help` need not wait for Numba.
-_SUBPACKAGES = ("plots",)
+_SUBPACKAGES = ("evaluation", "plots")
 _HOMES = {
     "_classifiers.dtw": ("DTWClassifier",),
+    "_classifiers.explanation": ("Explanation",),
     "_classifiers.metric": ("MetricDTWClassifier",),
     "_descriptors": ("HOG1D", "Derivative", "Raw"),
     "_distances": ("Alignment", "align", "describe", "dtw", "pairwise"),
     "_io.dataset": ("Dataset",),
+    "_io.model_file": ("load_model", "save_model"),
     "_io.reading": ("read_dataset",),
 }
 

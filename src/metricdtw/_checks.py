@@ -1,7 +1,7 @@
 """Checks on settings, made once at the door."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 
 from metricdtw._errors import InputError
@@ -41,6 +41,16 @@ def flag(name: str, value: object) -> bool:
     if value not in (True, False):
         raise InputError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def class_factors(name: str, factors: object, labels: list[object]) -> list[float]:
+    """A factor for each label, from a mapping that may leave some out."""
+    if not isinstance(factors, Mapping | None):
+        raise InputError(f"{name} must map labels to factors, not be {factors!r}.")
+    given = factors or {}
+    if unknown := [label for label in given if label not in labels]:
+        raise InputError(f"{name} names {unknown[0]!r}, but the classes are {labels}.")
+    return [positive(f"The factor of {label!r}", given.get(label, 1)) for label in labels]
 
 
 def _is_finite(value: object) -> bool:

@@ -1,6 +1,6 @@
 """The public functions on series: `dtw`, `align`, `pairwise` and `describe`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -24,10 +24,17 @@ class Alignment:
         The cost of the path.
     path : ndarray of shape (steps, 2)
         The matched positions (i, j) in `x` and `y`, in order.
+    x, y : ndarray of shape (channels, time)
+    descriptor, cost
+        As given to `align`.
     """
 
     distance: float
     path: Integers
+    x: Floats = field(repr=False)
+    y: Floats = field(repr=False)
+    descriptor: DescriptorLike
+    cost: str
 
 
 def dtw(
@@ -92,9 +99,11 @@ def align(
     [[0, 0], [1, 0], [2, 1]]
     """
     options = Options(window, radius, psi, penalty, cost)
-    first, second = _described(as_series(x, "x"), as_series(y, "y"), descriptor, "xy")
+    xs, ys = as_series(x, "x"), as_series(y, "y")
+    first, second = _described(xs, ys, descriptor, "xy")
     rule = options.rule(first, second, sliding=False)
-    return Alignment(*pair_path(first.values_of(0), second.values_of(0), rule))
+    distance, path = pair_path(first.values_of(0), second.values_of(0), rule)
+    return Alignment(distance, path, xs[0], ys[0], descriptor, cost)
 
 
 def pairwise(

@@ -2,13 +2,15 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
 
 from metricdtw._errors import InputError
-from metricdtw._types import Flags, Integers
+from metricdtw._types import Flags, Integers, Labels
 
 N_FOLDS = 5
 
@@ -19,14 +21,6 @@ class Membership:
 
     classes: Integers
     groups: Integers
-
-    @classmethod
-    def of(cls, classes: Integers, groups: Any) -> Self:
-        if groups is None:
-            return cls(classes, np.arange(len(classes)))
-        if np.shape(groups) != classes.shape:
-            raise InputError(f"groups has shape {np.shape(groups)} for {len(classes)} series.")
-        return cls(classes, np.unique(np.asarray(groups, dtype=str), return_inverse=True)[1])
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -47,15 +41,39 @@ class Membership:
         count = min(count, n_groups, np.bincount(classes).max())
         if count < 2:
             return []
-        splitter = StratifiedKFold if n_groups == len(members) else StratifiedGroupKFold
+        kind = StratifiedKFold if n_groups == len(members) else StratifiedGroupKFold
         with warnings.catch_warnings():
             # They warn of a class with fewer members than folds, which does no harm here.
             warnings.simplefilter("ignore", UserWarning)
-            splits = list(
-                splitter(count, shuffle=True, random_state=seed).split(members, classes, groups)
-            )
-        return [
-            np.isin(np.arange(len(self)), members[held])
-            for _, held in splits
-            if 0 < len(held) < len(members)
-        ]
+            splits = kind(count, shuffle=True, random_state=seed).split(members, classes, groups)
+            parts = [members[held] for _, held in splits if 0 < len(held) < len(members)]
+        return [np.isin(np.arange(len(self)), part) for part in parts]
+
+
+def labelled(count: int, y: Any, groups: Any) -> tuple[Labels, Membership]:
+    """Check the labels and groups of `count` series. The distinct labels come in order."""
+    if y is None:
+        raise InputError("Fitting requires y to be passed, but the target y is None.")
+    y = column_or_1d(y, warn=True)
+    if len(y) != count:
+        raise InputError(f"X has {count} series, but y has {len(y)} labels.")
+    labels, classes = _coded(y)
+    if groups is None:
+        return labels, Membership(classes, np.arange(count))
+    if np.shape(groups) != (count,):
+        raise InputError(f"groups has shape {np.shape(groups)} for {count} series.")
+    _, codes = np.unique(np.asarray(groups, dtype=str), return_inverse=True)
+    return labels, Membership(classes, codes)
+
+
+def _coded(y: Labels) -> tuple[Labels, Integers]:
+    if y.dtype.kind == "f" and not np.isfinite(y).all():
+        raise InputError(f"y holds NaN or infinity at position {np.isfinite(y).argmin()}.")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # Many small classes suit neighbours.
+            check_classification_targets(y)
+        return np.unique(y, return_inverse=True)
+    except TypeError:
+        message = "The labels must be all text or all whole numbers, with none missing."
+        raise InputError(message) from None

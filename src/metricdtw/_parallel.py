@@ -1,12 +1,15 @@
-"""Running tasks on threads, in order and interruptibly."""
+"""Running tasks interruptibly: on threads, or wherever joblib has been told to run them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from typing import TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import ThreadpoolController
 
 from metricdtw._checks import whole_number
 from metricdtw._errors import InputError
@@ -36,17 +39,41 @@ def parallel_map(
     function: Callable[[Task], Result], tasks: Iterable[Task], n_jobs: int | None
 ) -> Iterator[tuple[Task, Result]]:
     """Yield each task with its result, in order."""
-    threads, remaining, job = thread_count(n_jobs), iter(tasks), _Job()
+    threads, remaining = thread_count(n_jobs), iter(tasks)
+    while batch := list(islice(remaining, _TASKS_PER_THREAD * threads)):
+        alone = threads == 1 or len(batch) == 1
+        results = map(function, batch) if alone else _spread(function, batch, threads, "generator")
+        for finished in zip(batch, results, strict=True):
+            stop_if_abandoned()
+            yield finished
+
+
+def unordered_map(
+    function: Callable[[Task], Result], tasks: Iterable[Task], threads: int
+) -> Iterator[Result]:
+    """Yield the results of long tasks as they finish. Tasks are drawn only as they are needed."""
+    return _spread(function, tasks, threads, "generator_unordered", batch_size=1)
+
+
+def _spread(
+    function: Callable[[Task], Result], tasks: Iterable[Task], threads: int, kind: str, **more: int
+) -> Iterator[Result]:
+    job = _Job()
     try:
-        while batch := list(islice(remaining, _TASKS_PER_THREAD * threads)):
-            if threads == 1 or len(batch) == 1:
-                yield from ((task, function(task)) for task in batch)
-            else:
-                run = Parallel(threads, prefer="threads", return_as="generator", batch_size=1)
-                results = run(delayed(_run)(job, function, task) for task in batch)
-                yield from zip(batch, results, strict=True)
+        run = Parallel(threads, prefer="threads", return_as=kind, **more)
+        yield from run(delayed(_run)(job, function, task) for task in tasks)
     finally:
         job.abandoned = True
+
+
+def single_threaded_libraries() -> AbstractContextManager[object]:
+    """Hold BLAS and OpenMP to one thread, since their last digits vary with the count."""
+    return _libraries().limit(limits=1)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def stop_if_abandoned() -> None:

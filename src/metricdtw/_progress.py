@@ -1,6 +1,6 @@
 """Progress bars on standard error, shown only inside `showing_progress`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -20,7 +20,6 @@ def showing_progress(enabled: bool = True) -> Iterator[None]:
         BarColumn(),
         TaskProgressColumn(),
         TimeRemainingColumn(),
-        TextColumn("left"),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
@@ -34,7 +33,7 @@ def showing_progress(enabled: bool = True) -> Iterator[None]:
 
 
 @contextmanager
-def stage(description: str, total: float) -> Iterator[Callable[[float], None]]:
+def stage(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """Show a bar for one stage of the work, and give the function that advances it."""
     display = _display.get()
     if display is None:
@@ -45,3 +44,10 @@ def stage(description: str, total: float) -> Iterator[Callable[[float], None]]:
         yield lambda amount: display.advance(task, amount)
     finally:
         display.remove_task(task)
+
+
+def steps(names: Collection[str]) -> Iterator[str]:
+    """Go through the names, showing the one in hand above the bars of its stages."""
+    for position, name in enumerate(names, 1):
+        with stage(f"{name} ({position} of {len(names)})", None):
+            yield name

@@ -9,7 +9,8 @@ from metricdtw._checks import one_of
 from metricdtw._neighbours import class_scores, winners
 from metricdtw._types import Flags, Floats, Integers
 
-SCORINGS = ("accuracy", "balanced_accuracy", "roc_auc")
+# Each score, and what it is called in a sentence.
+SCORINGS = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "roc_auc": "AUC"}
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ import typer
 from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
+from metricdtw._cli.grouping import with_option_groups
 from metricdtw._cli.inspect import inspect
-from metricdtw._cli.reading import Reader, with_reader
+from metricdtw._cli.reading import Reader
 from metricdtw._errors import InputError
 from metricdtw.plots import examples
 
@@ -39,7 +40,7 @@ def test_labels_stay_text(write, tmp_path):
 
 
 def test_a_command_gets_one_reader():
-    @with_reader
+    @with_option_groups
     def command(data: Path, reader: Reader, times: int = 1):
         typer.echo((data.name, reader.header, reader.decimal, times))
 

@@ -1,83 +1,41 @@
 """Many pairs, cut into blocks that threads can share and Ctrl-C can come between."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
+import joblib
 import numpy as np
 
-from metricdtw._alignment.options import cell_count, cell_effort, radius_at, require_finite
-from metricdtw._alignment.pair import pair_distance, pair_path
-from metricdtw._descriptors import Features
-from metricdtw._kernels.blocks import Block, block_distances, block_path_sums, listed_distances
+from metricdtw._alignment.aligner import Aligner
+from metricdtw._alignment.options import require_finite
+from metricdtw._alignment.sharing import Memory, current_memory
 from metricdtw._kernels.paths import Scoring, add_path_sums
-from metricdtw._kernels.structures import Rule, Workspace
+from metricdtw._kernels.structures import Block, Paths
 from metricdtw._kernels.vectors import LANES
-from metricdtw._limits import require_cells, require_memory
+from metricdtw._limits import require_memory
 from metricdtw._parallel import parallel_map
 from metricdtw._progress import stage
-from metricdtw._types import Flags, Floats, Integers
+from metricdtw._types import Floats, Integers
 
-# Efforts are in cells of plain DTW, of which a thread fills several billion a second.
 BLOCK_EFFORT = 3e8
-_MAX_LANES_EFFORT = 1.5e9
-_MAX_LANES_LENGTH = 16_384  # Lanes take 128 bytes for each value of a series.
-_MAX_BLOCK_RESULTS = 1 << 19
-_ROW_EFFORT = 8
+_MAX_BLOCK_PAIRS = 1 << 14
+_MAX_BLOCK_RESULTS = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
-    """Every query against every candidate or, `within` one collection, against each later one."""
-
-    queries: Features
-    candidates: Features
-    rule: Rule
-    within: bool = False
+class Comparison(Aligner):
     n_jobs: int | None = None
-
-    def __post_init__(self) -> None:
-        lengths = self.queries.lengths.mean(), self.candidates.lengths.mean()
-        require_cells(self.pair_count * cell_count(self.rule, *lengths))
-
-    @property
-    def pair_count(self) -> int:
-        count = len(self.candidates)
-        return count * (count - 1) // 2 if self.within else len(self.queries) * count
-
-    @cached_property
-    def longest(self) -> tuple[int, int]:
-        return int(self.queries.lengths.max()), int(self.candidates.lengths.max())
-
-    @cached_property
-    def widest_band(self) -> int:
-        """The most by which i and j can differ on any path."""
-        shortest = min(self.queries.lengths.min(), self.candidates.lengths.min())
-        longest = max(self.longest)
-        return int(min(longest, radius_at(self.rule, longest) + longest - shortest))
-
-    @cached_property
-    def pair_effort(self) -> float:
-        """The most that a pair can take."""
-        columns, rows = self.longest
-        return (
-            rows * (min(columns, 2 * self.widest_band + 1) + _ROW_EFFORT) * cell_effort(self.rule)
-        )
-
-    @property
-    def fits_lanes(self) -> bool:
-        return self._fits_lanes(*self.longest, len(self.candidates))
+    memory: Memory | None = field(default_factory=current_memory.get)
 
     def matrix(self) -> Floats:
-        shape = len(self.queries), len(self.candidates)
-        require_memory(
-            8.0 * shape[0] * shape[1], "This matrix", "Compute it for fewer series at a time"
-        )
-        matrix = np.zeros(shape)
+        rows, columns = len(self.queries), len(self.candidates)
+        require_memory(8.0 * rows * columns, "This matrix", "Pass fewer series at a time")
+        matrix = np.zeros((rows, columns))
         for block, distances in self.run(self.distances):
             matrix[np.ix_(block.queries, block.candidates)] = distances
         if self.within:
-            for row in range(len(matrix)):
+            for row in range(rows):
                 matrix[row, : row + 1] = np.r_[matrix[:row, row], 0.0]
         return matrix
 
@@ -86,7 +44,7 @@ class Comparison:
         filled = 0
         for block, results in self.run(compute, width):
             if filled == 0:
-                rows = np.empty((len(block.queries), len(self.candidates)))
+                rows = np.empty((len(results), len(self.candidates), *results.shape[2:]))
             rows[:, block.candidates] = results
             filled = (filled + len(block.candidates)) % len(self.candidates)
             if filled == 0:
@@ -101,72 +59,39 @@ class Comparison:
                 advance(self.wanted(block).sum())
                 yield block, results
 
-    def wanted(self, block: Block) -> Flags:
-        """Which of a block's pairs belong to the comparison."""
-        later = block.queries[:, None] < block.candidates
-        return later if self.within else np.ones_like(later)
-
     def distances(self, block: Block) -> Floats:
-        out = np.zeros((len(block.queries), len(block.candidates)))
-        if work := self._workspace(*block):
-            described = self.queries.described, self.candidates.described
-            block_distances(*described, block, self.rule, work, out)
-        else:
-            for row, column in np.argwhere(self.wanted(block)):
-                out[row, column] = self._distance(block.queries[row], block.candidates[column])
-        require_finite(out)
-        return out
+        return self._aligned(block, with_moves=False).distances
 
     def path_sums(self, scoring: Scoring, block: Block) -> Floats:
-        out = np.zeros((len(block.queries), len(block.candidates), scoring.slots.max() + 1))
-        if work := self._workspace(*block):
-            columns, rows = self._longest(*block)
-            trace = np.empty((rows * min(columns, 2 * self.widest_band + 1), 2), np.uint16)
-            buffers = work, trace, np.empty((columns + rows, 2), np.int64)
-            described = self.queries.described, self.candidates.described
-            block_path_sums(*described, block, self.rule, scoring, buffers, out)
-        else:
-            for row, column in np.argwhere(self.wanted(block)):
-                query, candidate = block.queries[row], block.candidates[column]
-                add_path_sums(
-                    scoring, query, candidate, self.path(query, candidate), out[row, column]
-                )
-        require_finite(out)
-        return out
+        sums = np.zeros((len(block.queries), len(block.candidates), scoring.slots.max() + 1))
+        add_path_sums(scoring, block, self._aligned(block, with_moves=True), sums)
+        require_finite(sums)
+        return sums
 
-    def path(self, query: int, candidate: int) -> Integers:
-        x, y = self.queries.values_of(query), self.candidates.values_of(candidate)
-        return pair_path(x, y, self.rule)[1]
-
-    def listed(self, first: Integers, second: Integers) -> Floats:
+    def between(self, first: Integers, second: Integers) -> Floats:
         """The distances between the listed pairs of one collection."""
-
-        def compute(part: Integers) -> Floats:
-            out = np.empty(len(part))
-            if work := self._workspace(first[part], second[part]):
-                listed_distances(
-                    self.queries.described, first[part], second[part], self.rule, work, out
-                )
-            else:
-                out[:] = list(map(self._distance, first[part], second[part]))
-            return out
-
         order = np.lexsort((self.queries.lengths[first], self.queries.lengths[second]))
-        size = self._pairs_per_block(1)
-        parts = (order[start : start + size] for start in range(0, len(order), size))
-        distances = np.empty(len(order))
-        for part, results in parallel_map(compute, parts, self.n_jobs):
-            distances[part] = results
-        require_finite(distances)
+        size, distances = self._pairs_per_block(1), np.empty(len(order))
+        parts = [order[start : start + size] for start in range(0, len(order), size)]
+        results = parallel_map(self.listed, [(first[p], second[p]) for p in parts], self.n_jobs)
+        for part, (_, result) in zip(parts, results, strict=True):
+            distances[part] = result
         return distances
 
-    def _distance(self, query: int, candidate: int) -> float:
-        x, y = self.queries.values_of(query), self.candidates.values_of(candidate)
-        return pair_distance(x, y, self.rule)
+    def _aligned(self, block: Block, *, with_moves: bool) -> Paths:
+        align = partial(self.align, block, with_moves=with_moves)
+        if self.memory is None:
+            return align()
+        key = self._fingerprint, block.queries.tobytes(), block.candidates.tobytes()
+        return self.memory.recall(key, align, with_moves=with_moves)
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        return joblib.hash((self.queries, self.candidates, self.rule, self.within))
 
     def _pairs_per_block(self, width: int) -> int:
-        pairs = int(min(BLOCK_EFFORT / self.pair_effort, _MAX_BLOCK_RESULTS / width))
-        return max(pairs // LANES, 1) * LANES
+        pairs = min(BLOCK_EFFORT / self.pair_effort, _MAX_BLOCK_PAIRS, _MAX_BLOCK_RESULTS / width)
+        return max(int(pairs) // LANES, 1) * LANES
 
     def _blocks(self, width: int) -> Iterator[Block]:
         pairs = self._pairs_per_block(width)
@@ -179,22 +104,3 @@ class Comparison:
             candidates = by_length[by_length > first] if self.within else by_length
             for start in range(0, len(candidates), breadth):
                 yield Block(queries, candidates[start : start + breadth])
-
-    def _longest(self, queries: Integers, candidates: Integers) -> tuple[int, int]:
-        return self.queries.lengths[queries].max(), self.candidates.lengths[candidates].max()
-
-    def _workspace(self, queries: Integers, candidates: Integers) -> Workspace | None:
-        """Room to align these series in lanes, or None if they are better taken pair by pair."""
-        longest = self._longest(queries, candidates)
-        return (
-            Workspace.make(self.rule, *longest)
-            if self._fits_lanes(*longest, len(candidates))
-            else None
-        )
-
-    def _fits_lanes(self, columns: int, rows: int, candidates: int) -> bool:
-        width = min(columns, 2 * self.widest_band + 1)
-        if candidates <= LANES // 4 and min(width, rows) >= 1024:
-            return False
-        effort = LANES * rows * width * cell_effort(self.rule)
-        return effort <= _MAX_LANES_EFFORT and max(columns, rows) <= _MAX_LANES_LENGTH

@@ -64,7 +64,7 @@ def _settle(
         stale = ~exact[rows, columns]
         pairs = np.minimum(rows, columns) * len(exact) + np.maximum(rows, columns)
         first, second = np.divmod(np.unique(pairs[stale]), len(exact))
-        distances[first, second] = distances[second, first] = comparison.listed(first, second)
+        distances[first, second] = distances[second, first] = comparison.between(first, second)
         exact[first, second] = exact[second, first] = True
 
     bounds = distances if len(pool) == len(distances) else distances[:, pool]

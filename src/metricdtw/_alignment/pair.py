@@ -3,7 +3,7 @@
 import numpy as np
 
 from metricdtw._alignment.options import cell_count, cell_effort, radius_at, require_finite
-from metricdtw._kernels.structures import Rule, Workspace
+from metricdtw._kernels.structures import Moves, Rule, Workspace
 from metricdtw._kernels.vectors import LANES
 from metricdtw._kernels.wavefront import SQUARE, Pair, Progress, fill_waves, trace_squares
 from metricdtw._limits import require_cells, require_memory
@@ -22,15 +22,21 @@ def pair_distance(x: Floats, y: Floats, rule: Rule) -> float:
 
 def pair_path(x: Floats, y: Floats, rule: Rule) -> tuple[float, Integers]:
     """The distance and the path, of shape (steps, 2)."""
+    distance, end, moves = pair_moves(x, y, rule)
+    falls = np.c_[moves & 1, moves >> 1].astype(np.int64)
+    return distance, (end - falls.cumsum(axis=0) + falls)[::-1].copy()
+
+
+def pair_moves(x: Floats, y: Floats, rule: Rule) -> tuple[float, Integers, Moves]:
+    """The distance, the path's last cell, and the moves back from it."""
     pair, work = _prepare(x, y, rule, keep_edges=True), Workspace.make(rule, SQUARE, SQUARE)
     distance, i, j = _fill(pair, rule, work)
-    path = np.empty((pair.x_length + pair.y_length, 2), np.int64)
-    buffers = work, np.empty((SQUARE * SQUARE, 2), np.uint16), path
-    steps = 0
+    steps, end, moves = 0, np.array([i, j]), np.empty(pair.x_length + pair.y_length, np.uint8)
+    buffers = work, np.empty((SQUARE * SQUARE, 2), np.uint16), moves
     while i >= 0 and j >= 0:
         stop_if_abandoned()
         steps, i, j = trace_squares(pair, rule, buffers, (steps, i, j), _budget(rule))
-    return distance, path[:steps][::-1].copy()
+    return distance, end, moves[:steps]
 
 
 def _fill(pair: Pair, rule: Rule, work: Workspace) -> tuple[float, int, int]:

@@ -1,30 +1,34 @@
 """What all the classifiers share: checking input, and answering from distances."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from contextlib import contextmanager
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from metricdtw._alignment.options import require_finite
-from metricdtw._checks import positive, whole_number
+from metricdtw._checks import class_factors, whole_number
+from metricdtw._classifiers.explanation import Explanation, Match, Traced
 from metricdtw._errors import InputError
-from metricdtw._folds import Membership
+from metricdtw._folds import Membership, labelled
 from metricdtw._limits import require_memory
-from metricdtw._neighbours import class_scores, favouring, nearest_in_rows, vote
-from metricdtw._parallel import thread_count
+from metricdtw._neighbours import class_scores, favouring, nearest_in_rows, vote, winners
+from metricdtw._parallel import single_threaded_libraries, thread_count
 from metricdtw._progress import showing_progress
 from metricdtw._series import Series, as_collection, is_listed, require_channels
 from metricdtw._types import Flags, Floats, Integers, Labels
 
+Prepared = TypeVar("Prepared")
 
-class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):
+_UNUSUAL_SAMPLE = 500
+
+
+class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Prepared]):
     """Classifies a series by the vote of its nearest training series."""
 
     normalize: bool
@@ -35,20 +39,32 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     classes_: Labels
     n_neighbors_: int
+    _series: Series
+    _membership: Membership
+    _origin: Any  # What a model file says of the training file, so that saving again keeps it.
+    _unusual_limit: float | None  # Found on first use, unless learning gave it for free.
 
     @abstractmethod
-    def _fit(self, series: Series, membership: Membership) -> None:
+    def _prepare(self) -> Prepared:
+        """Check the settings, and do the work that the whole training set and its folds share."""
+
+    @abstractmethod
+    def _learn(self, prepared: Prepared) -> None:
         """Learn the distance, and set `n_neighbors_`."""
 
     @abstractmethod
-    def _distance_rows(self, queries: Series) -> Iterator[Floats]:
-        """The distances to the training series, a few queries at a time."""
+    def _held_out_distances(
+        self, prepared: Prepared, folds: Sequence[Flags]
+    ) -> Iterator[tuple[Floats, int]]:
+        """From each fold to the rest, and the number of neighbours, learned from the rest."""
 
     @abstractmethod
-    def _held_out_scores(
-        self, series: Series, membership: Membership, folds: Sequence[Flags]
-    ) -> Iterator[Floats]:
-        """Each fold's class scores, after learning from the labels of the other folds alone."""
+    def _measure(self, queries: Series) -> Iterator[tuple[Floats, Floats]]:
+        """The distances to the training series, learned and unlearned, a few queries at a time."""
+
+    @abstractmethod
+    def _trace(self, pair: Series) -> Traced:
+        """The path from a query to a training series, and what each step adds to the distance."""
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn from labelled series.
@@ -62,9 +78,9 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):
         """
         # Work on a copy, so that a failure or Ctrl-C leaves an earlier fit whole.
         fitted = type(self)(**self.get_params(deep=False))
-        fitted._series, fitted._membership = fitted._labelled(X, y, groups)
-        with showing_progress(self.verbose):
-            fitted._fit(fitted._series, fitted._membership)
+        fitted._take(X, y, groups)
+        with fitted._learning():
+            fitted._learn(fitted._prepare())
         self.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")} | vars(fitted)
         return self
 
@@ -75,14 +91,14 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def predict_proba(self, X: Any) -> Floats:
         """The class scores scaled to add up to 1. They rank well, but are not calibrated."""
-        return probabilities(self._scores(X))
+        return probabilities(self._assess(self._queries(X))[0])
 
     def decision_function(self, X: Any) -> Floats:
         """Each class's score: with one neighbour, `d_rest / (d_class + d_rest)`.
 
         With two classes, the second's probability less the first's, of shape (series,).
         """
-        scores = self._scores(X)
+        scores, _ = self._assess(self._queries(X))
         return np.diff(probabilities(scores))[:, 0] if len(self.classes_) == 2 else scores
 
     def kneighbors(
@@ -94,20 +110,40 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):
         """
         queries = self._queries(X)
         count = self.n_neighbors_ if n_neighbors is None else n_neighbors
+        count = neighbour_count(count, len(self._series))
         with showing_progress(self.verbose):
-            distances, neighbours = self._nearest(
-                queries, neighbour_count(count, len(self._series))
-            )
+            distances, neighbours = self._nearest(queries, count)
         return (distances, neighbours) if return_distance else neighbours
 
     def distances(self, X: Any) -> Floats:
         """The distance from each series to each training series, after `class_scale`."""
         queries = self._queries(X)
-        require_memory(
-            16.0 * len(queries) * len(self._series), "This matrix", "Pass fewer series at a time"
-        )
+        size = 16.0 * len(queries) * len(self._series)
+        require_memory(size, "This matrix", "Pass fewer series at a time")
         with showing_progress(self.verbose):
-            return np.concatenate(list(self._scaled_rows(queries)))
+            return np.concatenate([rows for rows, _ in self._scaled(queries)])
+
+    def is_unusual(self, X: Any) -> Flags:
+        """Whether each series resembles nothing in the training set.
+
+        That is when its unlearned distance, per time point, to every training series is over
+        twice that within which 95% of the training series have a neighbour.
+        """
+        return self._assess(self._queries(X))[1] > self._unusual_beyond()
+
+    def explain(self, x: Any) -> Explanation:
+        """Why one series, of shape (time,) or (channels, time), gets its class."""
+        is_collection = isinstance(x, np.ndarray) and x.ndim == 3 and len(x) == 1
+        query = self._queries([x[0] if is_collection else x])
+        [(distances, unlearned)] = self._scaled(query)
+        unusual = bool(unlearned.min() / query.lengths[0] > self._unusual_beyond())
+        classes = self._membership.classes
+        chosen = classes == winners(distances, classes, self.n_neighbors_)
+        series, neighbour = self._nearest_match(query, np.where(chosen, distances[0], np.inf))
+        if chosen.all():
+            return Explanation(series, neighbour, None, unusual)
+        _, rival = self._nearest_match(query, np.where(chosen, np.inf, distances[0]))
+        return Explanation(series, neighbour, rival, unusual)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -116,60 +152,74 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags.classifier_tags.poor_score = self.normalize
         return tags
 
+    @contextmanager
+    def _learning(self) -> Iterator[None]:
+        with showing_progress(self.verbose), single_threaded_libraries():
+            yield
+
     def _nearest(self, queries: Series, count: int) -> tuple[Floats, Integers]:
-        return nearest_in_rows(self._scaled_rows(queries), count)
+        return nearest_in_rows((rows for rows, _ in self._scaled(queries)), count)
 
-    def _scores(self, X: Any) -> Floats:
-        queries, n_classes = self._queries(X), len(self.classes_)
-        classes, count = self._membership.classes, self.n_neighbors_
+    def _assess(self, queries: Series) -> tuple[Floats, Floats]:
+        """The class scores, and the least unlearned distance per time point."""
+        classes, scores, least = self._membership.classes, [], []
         with showing_progress(self.verbose):
-            rows = self._scaled_rows(queries)
-            return np.concatenate(
-                [class_scores(chunk, classes, n_classes, count) for chunk in rows]
-            )
+            for rows, unlearned in self._scaled(queries):
+                scores.append(class_scores(rows, classes, len(self.classes_), self.n_neighbors_))
+                least.append(unlearned.min(axis=1))
+        return np.concatenate(scores), np.concatenate(least) / queries.lengths
 
-    def _class_scores(self, distances: Floats, classes: Integers, count: int) -> Floats:
-        """The scores from unscaled distances to series of the given classes."""
-        scaled = distances * self._class_scales()[classes]
-        return class_scores(scaled, classes, len(self.classes_), count)
+    def _unusual_beyond(self) -> float:
+        if self._unusual_limit is None:
+            count, groups = len(self._series), self._membership.groups
+            sample = np.linspace(0, count - 1, min(count, _UNUSUAL_SAMPLE)).astype(np.int64)
+            rows = (row for _, some in self._measure(self._series.select(sample)) for row in some)
+            least = [
+                row[groups != group].min(initial=np.inf)
+                for group, row in zip(groups[sample], rows, strict=True)
+            ]
+            self._unusual_limit = unusual_limit(least / self._series.lengths[sample])
+        return self._unusual_limit
 
-    def _scaled_rows(self, queries: Series) -> Iterator[Floats]:
-        scales = self._class_scales()[self._membership.classes]
-        for rows in self._distance_rows(queries):
+    def _nearest_match(self, query: Series, distances: Floats) -> tuple[Floats, Match]:
+        """The query as the model sees it, and its alignment with the nearest training series."""
+        index = int(distances.argmin())
+        pair, path, costs = self._trace(as_collection([query[0], self._series[index]]))
+        label = self.classes_.tolist()[self._membership.classes[index]]
+        costs = costs * self._scales()[index]
+        return pair[0], Match(index, label, float(distances[index]), pair[1], path, costs)
+
+    def _held_out_scores(self, prepared: Prepared, folds: Sequence[Flags]) -> Iterator[Floats]:
+        classes, scales = self._membership.classes, self._scales()
+        results = self._held_out_distances(prepared, folds)
+        for held, (distances, count) in zip(folds, results, strict=True):
+            yield class_scores(distances * scales[~held], classes[~held], len(self.classes_), count)
+
+    def _scaled(self, queries: Series) -> Iterator[tuple[Floats, Floats]]:
+        scales = self._scales()
+        for rows, unlearned in self._measure(queries):
             with np.errstate(over="ignore"):
-                rows *= scales
-            require_finite(rows)
-            yield rows
+                scaled = rows * scales
+            require_finite(scaled)
+            yield scaled, unlearned
 
-    def _class_scales(self) -> Floats:
-        if not isinstance(self.class_scale, Mapping | None):
-            raise InputError(
-                f"class_scale must map labels to factors, not be {self.class_scale!r}."
-            )
-        labels, scales = self.classes_.tolist(), np.ones(len(self.classes_))
-        for label, factor in (self.class_scale or {}).items():
-            if label not in labels:
-                raise InputError(f"class_scale names {label!r}, but the classes are {labels}.")
-            scales[labels.index(label)] = positive(f"The class_scale of {label!r}", factor)
-        return scales
+    def _scales(self) -> Floats:
+        """The factor of each training series."""
+        factors = class_factors("class_scale", self.class_scale, self.classes_.tolist())
+        return np.array(factors)[self._membership.classes]
 
     def _seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):
             return whole_number("random_state", self.random_state, 0, 2**32 - 1)
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _labelled(self, X: Any, y: Any, groups: Any) -> tuple[Series, Membership]:
-        """Check the training data and the shared settings, and set `classes_`."""
-        series = self._checked(X, fitting=True)
-        if y is None:
-            raise InputError("Fitting requires y to be passed, but the target y is None.")
-        y = column_or_1d(y, warn=True)
-        if len(y) != len(series):
-            raise InputError(f"X has {len(series)} series, but y has {len(y)} labels.")
-        self.classes_, classes = encode_labels(y)
-        self._class_scales()
+    def _take(self, X: Any, y: Any, groups: Any) -> None:
+        """Check and keep the training data, and check the shared settings."""
+        self._series = self._checked(X, fitting=True)
+        self.classes_, self._membership = labelled(len(self._series), y, groups)
+        self._unusual_limit = self._origin = None
+        self._scales()
         thread_count(self.n_jobs)
-        return series, Membership.of(classes, groups)
 
     def _queries(self, X: Any) -> Series:
         check_is_fitted(self)
@@ -180,7 +230,10 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _checked(self, X: Any, *, fitting: bool) -> Series:
         """Like any scikit-learn estimator's, tables keep one width. Other collections need not."""
         if is_listed(X) or (not issparse(X) and np.asarray(X).ndim > 2):
-            return as_collection(X)
+            series = as_collection(X)
+            if fitting and series.channels == 1 and np.ptp(series.lengths) == 0:
+                self.n_features_in_ = int(series.lengths[0])
+            return series
         try:
             table = validate_data(self, X, reset=fitting, ensure_all_finite=False, dtype=np.float64)
         except ValueError as error:
@@ -190,27 +243,17 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):
         return as_collection(np.ma.array(table, mask=np.ma.getmask(X)))
 
 
-def encode_labels(y: Labels) -> tuple[Labels, Integers]:
-    """The distinct labels in order, and each series' position among them."""
-    if y.dtype.kind == "f" and not np.isfinite(y).all():
-        raise InputError(f"y holds NaN or infinity at position {np.isfinite(y).argmin()}.")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # Many small classes suit neighbours.
-            check_classification_targets(y)
-        return np.unique(y, return_inverse=True)
-    except TypeError:
-        raise InputError(
-            "The labels must be all text or all whole numbers, with none missing."
-        ) from None
-
-
 def neighbour_count(count: Any, available: int) -> int:
     if whole_number("n_neighbors", count, 1) > available:
         raise InputError(
             f"n_neighbors is {count}, but there are only n_samples = {available} training series."
         )
     return int(count)
+
+
+def unusual_limit(neighbour_distances: Floats) -> float:
+    """From each training series' least distance per time point to one of another group."""
+    return 2 * float(np.quantile(neighbour_distances, 0.95, method="higher"))
 
 
 def probabilities(scores: Floats) -> Floats:

@@ -9,10 +9,10 @@ from metricdtw._alignment.search import nearest
 from metricdtw._alignment.view import View
 from metricdtw._checks import whole_number
 from metricdtw._classifiers.base import NeighbourClassifier, neighbour_count
-from metricdtw._classifiers.tuning import Choice, Tuner
+from metricdtw._classifiers.explanation import Traced
+from metricdtw._classifiers.tuning import Choice, Search, Tuner
 from metricdtw._descriptors import DescriptorLike, as_descriptor
 from metricdtw._errors import InputError
-from metricdtw._folds import Membership
 from metricdtw._scoring import Judge
 from metricdtw._series import Series
 from metricdtw._types import Flags, Floats, Integers
@@ -20,7 +20,7 @@ from metricdtw._types import Flags, Floats, Integers
 _TUNABLE: dict[str, Any] = {"window": None, "smoothing": 1, "psi": 0, "n_neighbors": 1}
 
 
-class DTWClassifier(NeighbourClassifier):
+class DTWClassifier(NeighbourClassifier[Tuner]):
     """Nearest neighbours under DTW, found by an exact pruned search.
 
     A setting given as "cv" is chosen by leave-one-out on the training set (leave-one-group-out
@@ -104,8 +104,28 @@ class DTWClassifier(NeighbourClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _fit(self, series: Series, membership: Membership) -> None:
-        self._adopt(self._tuner(series, membership).choose([membership.everyone])[0])
+    def _prepare(self) -> Tuner:
+        tuned = {name for name in _TUNABLE if str(getattr(self, name)) == "cv"}
+        if "window" in tuned and self.radius is not None:
+            raise InputError('Give window="cv" or radius, not both.')
+        if self.window_resamples != "auto":
+            whole_number('window_resamples, unless "auto",', self.window_resamples, 0, 1000)
+        start = self._choice(
+            **{name: _TUNABLE[name] if name in tuned else getattr(self, name) for name in _TUNABLE}
+        )
+        judge = Judge(self.scoring, len(self.classes_), start.n_neighbors)
+        search = Search(start.view, judge, tuned, self.window_resamples, self._seed())
+        return Tuner(self._series, self._membership, search, self.n_jobs)
+
+    def _choice(self, window: float | None, smoothing: int, psi: int, n_neighbors: int) -> Choice:
+        options = Options(window, self.radius, psi, self.penalty, self.cost)
+        options.check_lengths(self._series.lengths)
+        view = View(as_descriptor(self.descriptor), options, self.normalize, smoothing)
+        return Choice(view, neighbour_count(n_neighbors, len(self._series)))
+
+    def _learn(self, prepared: Tuner) -> None:
+        prepared.warn_if_blind()
+        self._adopt(prepared.choose([self._membership.everyone])[0])
 
     def _adopt(self, choice: Choice) -> None:
         self._view, self._features = choice.view, choice.view.features(self._series)
@@ -113,40 +133,23 @@ class DTWClassifier(NeighbourClassifier):
         self.smoothing_, self.n_neighbors_ = choice.view.smoothing, choice.n_neighbors
         self.window_scores_ = choice.window_scores
 
-    def _held_out_scores(
-        self, series: Series, membership: Membership, folds: Sequence[Flags]
-    ) -> Iterator[Floats]:
-        tuner = self._tuner(series, membership)
-        for held, choice in zip(folds, tuner.choose([~held for held in folds]), strict=True):
-            distances = tuner.matrix(choice.view)[held][:, ~held]
-            yield self._class_scores(distances, membership.classes[~held], choice.n_neighbors)
+    def _held_out_distances(
+        self, prepared: Tuner, folds: Sequence[Flags]
+    ) -> Iterator[tuple[Floats, int]]:
+        for held, choice in zip(folds, prepared.choose([~held for held in folds]), strict=True):
+            yield prepared.across(choice.view, held), choice.n_neighbors
 
-    def _distance_rows(self, queries: Series) -> Iterator[Floats]:
+    def _measure(self, queries: Series) -> Iterator[tuple[Floats, Floats]]:
         comparison = self._comparison(queries)
-        return comparison.rows(comparison.distances)
+        return ((rows, rows) for rows in comparison.rows(comparison.distances))
 
     def _nearest(self, queries: Series, count: int) -> tuple[Floats, Integers]:
-        scales = self._class_scales()[self._membership.classes]
-        return nearest(self._comparison(queries), count, scales)
+        return nearest(self._comparison(queries), count, self._scales())
+
+    def _trace(self, pair: Series) -> Traced:
+        return Traced.along(pair, self._view, self._view).penalised(self._view.options.penalty)
 
     def _comparison(self, queries: Series) -> Comparison:
         features = self._view.features(queries)
         rule = self._view.options.rule(features, self._features)
         return Comparison(features, self._features, rule, n_jobs=self.n_jobs)
-
-    def _tuner(self, series: Series, membership: Membership) -> Tuner:
-        given = {name: getattr(self, name) for name in _TUNABLE}
-        tuned = {name for name, value in given.items() if isinstance(value, str) and value == "cv"}
-        if "window" in tuned and self.radius is not None:
-            raise InputError('Give window="cv" or radius, not both.')
-        start = given | {name: _TUNABLE[name] for name in tuned}
-        options = Options(start["window"], self.radius, start["psi"], self.penalty, self.cost)
-        options.check_lengths(series.lengths)
-        view = View(as_descriptor(self.descriptor), options, self.normalize, start["smoothing"])
-        count = neighbour_count(start["n_neighbors"], len(series))
-        if self.window_resamples != "auto":
-            whole_number("window_resamples", self.window_resamples, 0, 1000)
-        judge = Judge(self.scoring, membership.n_classes, count)
-        return Tuner(
-            series, membership, view, judge, tuned, self.window_resamples, self._seed(), self.n_jobs
-        )

@@ -6,19 +6,17 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from metricdtw._alignment.options import Options
 from metricdtw._alignment.view import View
 from metricdtw._checks import number, one_of, whole_number
-from metricdtw._classifiers.base import NeighbourClassifier, neighbour_count
+from metricdtw._classifiers.base import NeighbourClassifier, neighbour_count, unusual_limit
+from metricdtw._classifiers.explanation import Traced
 from metricdtw._classifiers.path_sums import PathSums
 from metricdtw._descriptors import DescriptorLike, as_descriptor
 from metricdtw._errors import InputError, MetricDTWWarning
 from metricdtw._folds import Membership
-from metricdtw._learning.learner import MU_GRID, Learned, Learner
-from metricdtw._learning.pairs import Pairs, keep_nearest
-from metricdtw._limits import require_memory
+from metricdtw._learning.learner import MU_GRID, Learned, Learner, Plan
 from metricdtw._scoring import Judge
 from metricdtw._series import Series
 from metricdtw._types import Flags, Floats
@@ -27,7 +25,7 @@ ALL_IMPOSTORS_UP_TO = 2000
 NEAR_IMPOSTORS = 100
 
 
-class MetricDTWClassifier(NeighbourClassifier):
+class MetricDTWClassifier(NeighbourClassifier[tuple[PathSums, Learner]]):
     """Nearest neighbours under a DTW distance whose local costs are learned from the labels.
 
     This is metricDTW (Zhao, Xi and Itti, 2016). Descriptors are clustered, and each step of a path
@@ -128,13 +126,21 @@ class MetricDTWClassifier(NeighbourClassifier):
         self.scoring = scoring
         self.verbose = verbose
 
-    def _fit(self, series: Series, membership: Membership) -> None:
-        with threadpool_limits(1):  # Their threads would change the last digits.
-            path_sums, learner = self._prepare(series, membership)
-            learned = learner.learn(membership.everyone)
+    def _prepare(self) -> tuple[PathSums, Learner]:
+        aligning, scoring = self._views()
+        aligning.options.check_lengths(self._series.lengths)
+        n_clusters, plan = whole_number("n_clusters", self.n_clusters, 1, 100), self._plan()
+        plan.require_memory(len(self._series), n_clusters)
+        path_sums = PathSums.fit(self._series, aligning, scoring, n_clusters, plan.seed)
+        return path_sums, Learner(path_sums.training_pairs(self.n_jobs), self._membership, plan)
+
+    def _learn(self, prepared: tuple[PathSums, Learner]) -> None:
+        path_sums, learner = prepared
+        learned = learner.learn(self._membership.everyone)
         if learned.mu is None and self.form != "identity":
-            _warn_of_unit_weights(membership)
+            _warn_of_unit_weights(self._membership)
         self._adopt(path_sums, learned)
+        self._unusual_limit = unusual_limit(learner.neighbour_distances() / self._series.lengths)
 
     def _adopt(self, path_sums: PathSums, learned: Learned) -> None:
         self._path_sums, self.n_neighbors_ = path_sums, int(self.n_neighbors)
@@ -142,38 +148,18 @@ class MetricDTWClassifier(NeighbourClassifier):
         self.weights_ = learned.weights[path_sums.codebook.slots]
         self.mu_, self.mu_scores_ = learned.mu, learned.mu_scores
 
-    def _held_out_scores(
-        self, series: Series, membership: Membership, folds: Sequence[Flags]
-    ) -> Iterator[Floats]:
-        with threadpool_limits(1):
-            _, learner = self._prepare(series, membership)
-            for held in folds:
-                distances = learner.pairs.distances(learner.learn(~held).weights, held, ~held)
-                yield self._class_scores(distances, membership.classes[~held], self.n_neighbors)
+    def _held_out_distances(
+        self, prepared: tuple[PathSums, Learner], folds: Sequence[Flags]
+    ) -> Iterator[tuple[Floats, int]]:
+        _, learner = prepared
+        for held in folds:
+            yield learner.distances(held, ~held)(learner.learn(~held).weights), self.n_neighbors
 
-    def _distance_rows(self, queries: Series) -> Iterator[Floats]:
+    def _measure(self, queries: Series) -> Iterator[tuple[Floats, Floats]]:
         return self._path_sums.distance_rows(queries, self.weights_, self.n_jobs)
 
-    def _prepare(self, series: Series, membership: Membership) -> tuple[PathSums, Learner]:
-        """Check the settings, cluster the descriptors and align the training series."""
-        aligning, scoring = self._views()
-        aligning.options.check_lengths(series.lengths)
-        n_clusters = whole_number("n_clusters", self.n_clusters, 1, 100)
-        n_targets = whole_number("n_targets", self.n_targets, 1)
-        judge = Judge(
-            self.scoring, membership.n_classes, neighbour_count(self.n_neighbors, len(series))
-        )
-        mu_grid, seed = self._mu_grid(), self._seed()
-        kept = self._partners_kept(len(series))
-
-        path_sums = PathSums.fit(series, aligning, scoring, n_clusters, seed)
-        parts = path_sums.training_pairs(self.n_jobs)
-        pairs = (
-            Pairs.join(list(parts))
-            if kept is None
-            else keep_nearest(parts, membership.classes, *kept)
-        )
-        return path_sums, Learner(pairs, membership, n_targets, mu_grid, judge, seed)
+    def _trace(self, pair: Series) -> Traced:
+        return self._path_sums.trace(pair, self.weights_)
 
     def _views(self) -> tuple[View, View]:
         options = Options(self.window, self.radius, self.psi, self.penalty, self.cost)
@@ -182,29 +168,25 @@ class MetricDTWClassifier(NeighbourClassifier):
             return scoring, scoring
         return replace(scoring, descriptor=as_descriptor(self.align_descriptor)), scoring
 
+    def _plan(self) -> Plan:
+        n_neighbors = neighbour_count(self.n_neighbors, len(self._series))
+        judge = Judge(self.scoring, len(self.classes_), n_neighbors)
+        n_targets = whole_number("n_targets", self.n_targets, 1, 100)
+        return Plan(n_targets, self._impostor_count(), self._mu_grid(), judge, self._seed())
+
+    def _impostor_count(self) -> int | None:
+        if self.n_impostors == "auto":
+            return None if len(self._series) <= ALL_IMPOSTORS_UP_TO else NEAR_IMPOSTORS
+        if self.n_impostors == "all":
+            return None
+        return whole_number('n_impostors, unless "all" or "auto",', self.n_impostors, 1)
+
     def _mu_grid(self) -> Sequence[float]:
-        if self.mu != "cv" and number("mu", self.mu, 0, 1) == 0:
+        if self.mu != "cv" and number('mu, unless "cv",', self.mu, 0, 1) == 0:
             raise InputError("mu must be above 0, or all-zero weights would be best.")
         if one_of("form", self.form, ("scalar", "identity")) == "identity":
             return ()
         return MU_GRID if self.mu == "cv" else (float(self.mu),)
-
-    def _partners_kept(self, count: int) -> tuple[int, int] | None:
-        """How many allies and impostors each series keeps, or None for all, if memory allows."""
-        kept, pairs = None, count * (count - 1) / 2
-        if self.n_impostors != "all" and (
-            self.n_impostors != "auto" or count > ALL_IMPOSTORS_UP_TO
-        ):
-            impostors = NEAR_IMPOSTORS if self.n_impostors == "auto" else self.n_impostors
-            # Spare allies, since a fold takes some of a series' targets away.
-            kept = 5 * self.n_targets + self.n_neighbors, whole_number("n_impostors", impostors, 1)
-            pairs = min(pairs, count * sum(kept))
-        sums = self.n_clusters * (self.n_clusters + 1) / 2
-        size = pairs * (20 * sums + 80 * min(self.n_targets, count)) + 3.0 * count**2
-        require_memory(
-            size, "Learning the metric", "Lower n_impostors or n_clusters, or use fewer series"
-        )
-        return kept
 
 
 def _warn_of_unit_weights(membership: Membership) -> None:

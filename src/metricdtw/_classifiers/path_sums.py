@@ -7,11 +7,13 @@ from typing import Self
 
 import numpy as np
 
+from metricdtw._alignment.aligner import Aligner
 from metricdtw._alignment.comparison import Comparison
 from metricdtw._alignment.view import View
+from metricdtw._classifiers.explanation import Traced
 from metricdtw._descriptors import Features, require_same_width
-from metricdtw._kernels.blocks import Block
 from metricdtw._kernels.paths import Clustered, Scoring
+from metricdtw._kernels.structures import Block
 from metricdtw._learning.codebook import Codebook
 from metricdtw._learning.pairs import Pairs
 from metricdtw._series import Series
@@ -38,7 +40,7 @@ class PathSums:
     def fit(cls, series: Series, aligning: View, scoring: View, n_clusters: int, seed: int) -> Self:
         features = aligning.features(series)
         # Refuses a job that is too large before k-means starts.
-        Comparison(features, features, aligning.options.rule(features, features), within=True)
+        Aligner(features, features, aligning.options.rule(features, features), within=True)
         if scoring != aligning:
             features = scoring.features(series)
         return cls(series, aligning, scoring, Codebook.fit(features, n_clusters, seed))
@@ -61,29 +63,34 @@ class PathSums:
 
     def distance_rows(
         self, queries: Series, weights: Floats, n_jobs: int | None
-    ) -> Iterator[Floats]:
-        """The learned distances to the training series, a few queries at a time."""
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """The learned and unlearned distances to the training series, a few queries at a time."""
         comparison, scoring = self._compare(self.prepare(queries), n_jobs)
         flat = weights[np.triu_indices(len(weights))]
+        both = np.array([flat, np.ones_like(flat)])
 
         def weighted(block: Block) -> Floats:
             # Not a matrix product, whose last digit would depend on the block's shape.
-            return (comparison.path_sums(scoring, block) * flat).sum(axis=2)
+            return np.einsum("qcs,ws->qcw", comparison.path_sums(scoring, block), both)
 
-        return comparison.rows(weighted, len(flat))
+        return ((rows[..., 0], rows[..., 1]) for rows in comparison.rows(weighted, len(flat)))
+
+    def trace(self, pair: Series, weights: Floats) -> Traced:
+        traced = Traced.along(pair, self.aligning, self.scoring)
+        clusters = self.codebook.assign(self.scoring.features(pair))
+        ends = clusters[traced.path + pair.starts]
+        return traced._replace(costs=traced.costs * weights[ends[:, :1], ends[:, 1:]])
 
     def _compare(self, queries: Prepared, n_jobs: int | None) -> tuple[Comparison, Scoring]:
         training, options = self.training, self.aligning.options
         rule = options.rule(queries.aligning, training.aligning, sliding=False)
-        comparison = Comparison(
-            queries.aligning, training.aligning, rule, queries is training, n_jobs
-        )
-        stride, offsets = training.scoring.layout.stride, training.scoring.offsets
-        return comparison, Scoring(
+        within = queries is training
+        scoring = Scoring(
             queries.clustered,
             training.clustered,
-            stride,
-            offsets,
+            training.scoring.layout.stride,
+            training.scoring.offsets,
             options.rooted,
             self.codebook.slots,
         )
+        return Comparison(queries.aligning, training.aligning, rule, within, n_jobs), scoring

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -33,66 +33,76 @@ class Choice:
     window_scores: Floats | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Tuner:
-    series: Series
-    membership: Membership
+@dataclass(frozen=True)
+class Search:
     view: View  # With the least value of each setting that is to be tuned.
     judge: Judge
     tuned: Collection[str]
     resamples: int | Literal["auto"]
     seed: int
-    n_jobs: int | None
-    _matrices: dict[int, tuple[View, Floats]] = field(default_factory=dict)
+
+
+class Tuner:
+    def __init__(
+        self, series: Series, membership: Membership, search: Search, n_jobs: int | None
+    ) -> None:
+        self.series, self.membership, self.search, self.n_jobs = series, membership, search, n_jobs
+        if search.tuned:
+            require_memory(48.0 * len(series) ** 2, "Leave-one-out", 'Give values in place of "cv"')
+        self._latest: tuple[View, Floats] | None = None
 
     def choose(self, trainings: Sequence[Flags]) -> list[Choice]:
         """The best settings for each set of series, from that set's labels alone."""
-        choices = [Choice(self.view, self.judge.n_neighbors)] * len(trainings)
-        if not self.tuned:
-            return choices
-        require_memory(
-            48.0 * len(self.series) ** 2, "Leave-one-out", 'Give values in place of "cv"'
-        )
-        if len(trainings) == 1:
-            self._warn_if_blind()
-        if "window" in self.tuned:
+        choices = [Choice(self.search.view, self.search.judge.n_neighbors)] * len(trainings)
+        if "window" in self.search.tuned:
             choices = [self._with_window(curve) for curve in self._window_curves(trainings)]
         for setting in ("smoothing", "psi", "n_neighbors"):
-            if setting in self.tuned:
+            if setting in self.search.tuned:
                 choices = self._improved(setting, choices, trainings)
         return choices
 
-    def matrix(self, view: View) -> Floats:
+    def across(self, view: View, held: Flags) -> Floats:
+        """The distances from the held-out series to the others."""
+        return self._matrix(view)[np.ix_(held, ~held)]
+
+    def leave_one_out_accuracy(self, choice: Choice) -> float:
+        judge = Judge("accuracy", self.membership.n_classes, choice.n_neighbors)
+        return self._judged(judge, self._matrix(choice.view), self.membership.everyone)
+
+    def warn_if_blind(self) -> None:
+        classes, _ = np.unique([self.membership.classes, self.membership.groups], axis=1)
+        if self.search.tuned and np.bincount(classes).max() < 2:
+            warnings.warn(
+                f"{', '.join(sorted(self.search.tuned))} could not be chosen, since no class has "
+                "two series (from two groups) to compare. The least values are used.",
+                MetricDTWWarning,
+                stacklevel=4,
+            )
+
+    def _matrix(self, view: View) -> Floats:
         """The distances between the series; infinite within a group. The last one is kept."""
-        if not self._matrices or self._matrices[0][0] != view:
+        if self._latest is None or self._latest[0] != view:
             features = view.features(self.series)
             rule = view.options.rule(features, features)
             matrix = Comparison(features, features, rule, within=True, n_jobs=self.n_jobs).matrix()
             matrix[self.membership.groups[:, None] == self.membership.groups] = np.inf
-            self._matrices[0] = view, matrix
-        return self._matrices[0][1]
+            self._latest = view, matrix
+        return self._latest[1]
 
     def _improved(
         self, setting: str, choices: list[Choice], trainings: Sequence[Flags]
     ) -> list[Choice]:
         rivals = [list(self._alternatives(setting, choice)) for choice in choices]
-        scores = np.empty((len(choices), len(rivals[0])))
         # Alternative by alternative, since training sets that agree so far share its matrix.
-        for column in range(scores.shape[1]):
-            for row, training in enumerate(trainings):
-                rival = rivals[row][column]
-                scores[row, column] = self._score(
-                    self.matrix(rival.view), training, rival.n_neighbors
-                )
-        return [options[first_best(row)] for options, row in zip(rivals, scores, strict=True)]
+        scores = [list(map(self._score, alike, trainings)) for alike in zip(*rivals, strict=True)]
+        return [own[first_best(row)] for own, row in zip(rivals, np.transpose(scores), strict=True)]
 
     def _alternatives(self, setting: str, choice: Choice) -> Iterator[Choice]:
         view, lengths = choice.view, self.series.lengths
         yield choice
         if setting == "smoothing":
-            for width in sorted(
-                {int(share * np.median(lengths) / 2) * 2 + 3 for share in _SMOOTHINGS}
-            ):
+            widths = {int(share * np.median(lengths) / 2) * 2 + 3 for share in _SMOOTHINGS}
+            for width in sorted(widths):
                 yield replace(choice, view=replace(view, smoothing=width))
         elif setting == "psi":
             for psi in sorted({round(share * int(lengths.min())) for share in _PSIS} - {0}):
@@ -103,53 +113,42 @@ class Tuner:
                     yield replace(choice, n_neighbors=count)
 
     def _with_window(self, curve: Floats) -> Choice:
-        options = replace(self.view.options, window=float(WINDOWS[first_best(curve)]))
-        return Choice(replace(self.view, options=options), self.judge.n_neighbors, curve)
+        view = self.search.view
+        options = replace(view.options, window=float(WINDOWS[first_best(curve)]))
+        return Choice(replace(view, options=options), self.search.judge.n_neighbors, curve)
 
     def _window_curves(self, trainings: Sequence[Flags]) -> Floats:
-        count = min(10, 1000 // len(self.series)) if self.resamples == "auto" else self.resamples
-        if count == 0 or (self.resamples == "auto" and count == 1):
-            return self._curves(self.series, trainings)
-        random = np.random.default_rng(self.seed)
-        return np.mean(
-            [self._curves(_resampled(self.series, random), trainings) for _ in range(count)], axis=0
-        )
+        count = self.search.resamples
+        if count == "auto":
+            count = min(10, 1000 // len(self.series)) if len(self.series) <= 500 else 0
+        random = np.random.default_rng(self.search.seed)
+        sets = (_resampled(self.series, random) for _ in range(count)) if count else [self.series]
+        return np.mean([self._curves(series, trainings) for series in sets], axis=0)
 
     def _curves(self, series: Series, trainings: Sequence[Flags]) -> Floats:
-        classes, count = self.membership.classes, self.judge.n_neighbors
+        view, judge, classes = self.search.view, self.search.judge, self.membership.classes
         pools = trainings
-        if self.judge.needs_every_class:
-            pools = [
-                among & (classes == code)
-                for among in trainings
-                for code in np.unique(classes[among])
-            ]
+        if judge.needs_every_class:
+            pools = [among & (classes == c) for among in trainings for c in set(classes[among])]
         curves = np.empty((len(trainings), len(WINDOWS)))
-        features, groups = self.view.features(series), self.membership.groups
+        features, groups = view.features(series), self.membership.groups
         for windows, distances in narrowing_distances(
-            features, self.view.options, groups, pools, count, self.n_jobs
+            features, view.options, groups, pools, judge.n_neighbors, self.n_jobs
         ):
             for curve, training in zip(curves, trainings, strict=True):
-                curve[windows] = self._score(distances, training, count)
+                curve[windows] = self._judged(judge, distances, training)
         return curves
 
-    def _score(self, distances: Floats, training: Flags, n_neighbors: int) -> float:
+    def _score(self, choice: Choice, training: Flags) -> float:
+        judge = replace(self.search.judge, n_neighbors=choice.n_neighbors)
+        return self._judged(judge, self._matrix(choice.view), training)
+
+    def _judged(self, judge: Judge, distances: Floats, training: Flags) -> float:
         classes, groups = self.membership.classes[training], self.membership.groups[training]
         if (groups == groups[0]).all():  # Nobody has a neighbour, so every setting is as good.
             return 0.0
-        judge = replace(self.judge, n_neighbors=n_neighbors)
         among = distances if training.all() else distances[training][:, training]
         return judge.score(judge.answers(among, classes), classes)
-
-    def _warn_if_blind(self) -> None:
-        pairs = np.unique([self.membership.classes, self.membership.groups], axis=1)
-        if np.bincount(pairs[0]).max() < 2:
-            warnings.warn(
-                f"{', '.join(sorted(self.tuned))} could not be chosen, since no class has two "
-                "series (from two groups) to compare. The least values are used.",
-                MetricDTWWarning,
-                stacklevel=2,
-            )
 
 
 def _resampled(series: Series, random: np.random.Generator) -> Series:

@@ -11,7 +11,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from metricdtw._cli.reading import Reader, with_reader
+from metricdtw._cli.grouping import with_option_groups
+from metricdtw._cli.reading import Reader
 
 if TYPE_CHECKING:
     from metricdtw._io.dataset import Dataset
@@ -28,7 +29,7 @@ _LAYOUTS = {
 _MOST_NAMES = 12
 
 
-@with_reader
+@with_option_groups
 def inspect(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A file or folder of series.")],
     reader: Reader,

@@ -1,8 +1,5 @@
 """The options that say how to read data, declared once for every command."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -69,24 +66,3 @@ class Reader:
         if labelled and dataset.y is None:
             raise InputError(f"{path} has no labels, and they are needed.")
         return dataset
-
-
-def with_reader(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's `reader` parameter by the reading options, and pass it their Reader."""
-    options = inspect.signature(Reader).parameters
-    own = inspect.signature(command, eval_str=True).parameters
-
-    @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        reader = Reader(**{name: arguments.pop(name) for name in options})
-        command(reader=reader, **arguments)
-
-    parameters = [
-        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for parameter in (*own.values(), *options.values())
-        if parameter.name != "reader"
-    ]
-    # Typer learns a command's options from these two.
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run

@@ -1,22 +1,13 @@
-"""Distances and path sums for many pairs, LANES at a time."""
-
-from typing import NamedTuple
+"""Distances and paths for many pairs, LANES at a time."""
 
 import numpy as np
 
 from metricdtw._kernels.compiling import kernel
-from metricdtw._kernels.paths import Scoring, add_path_sums, walk_back
-from metricdtw._kernels.structures import Described, Rule, Trace, Workspace
+from metricdtw._kernels.paths import walk_back
+from metricdtw._kernels.structures import Block, Described, Paths, Rule, Trace, Workspace
 from metricdtw._kernels.tables import fill_tables, interleave, share_query
 from metricdtw._kernels.vectors import LANES
 from metricdtw._types import Floats, Integers
-
-
-class Block(NamedTuple):
-    """Each of some queries against each of some candidates, which are best sorted by length."""
-
-    queries: Integers
-    candidates: Integers
 
 
 @kernel
@@ -40,34 +31,28 @@ def block_distances(
 
 
 @kernel
-def block_path_sums(
+def block_paths(
     queries: Described,
     candidates: Described,
     block: Block,
     rule: Rule,
-    scoring: Scoring,
-    buffers: tuple[Workspace, Trace, Integers],
-    out: Floats,
+    work: Workspace,
+    trace: Trace,
+    out: Paths,
 ) -> None:
-    """Add to `out`, of shape (queries, candidates, sums)."""
-    work, trace, path = buffers
     lanes = work.lanes
     for first in range(0, len(block.candidates), LANES):
         members = block.candidates[first : first + LANES]
         interleave(candidates, members, work.y, lanes.y_length)
         for row in range(len(block.queries)):
-            query = block.queries[row]
-            x = queries.values[share_query(queries, query, work) :]
+            x = queries.values[share_query(queries, block.queries[row], work) :]
             reach = fill_tables(x, rule, len(members), work, trace, None)
             for lane in range(len(members)):
-                sums = out[row, first + lane]
-                if lanes.distance[lane] == np.inf:  # An overflow, whose trace leads nowhere.
-                    sums[0] = np.inf
-                    continue
-                steps, _, _ = walk_back(
-                    trace, reach, lane, lanes.end_i[lane], lanes.end_j[lane], path
-                )
-                add_path_sums(scoring, query, members[lane], path[:steps], sums)
+                column, i, j = first + lane, lanes.end_i[lane], lanes.end_j[lane]
+                out.distances[row, column] = lanes.distance[lane]
+                out.ends[row, column, 0], out.ends[row, column, 1] = i, j
+                if lanes.distance[lane] < np.inf:  # The trace of an overflow leads nowhere.
+                    walk_back(trace, reach, lane, i, j, out.moves[row, column])
 
 
 @kernel

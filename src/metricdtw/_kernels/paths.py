@@ -6,7 +6,7 @@ import numpy as np
 
 from metricdtw._kernels.compiling import inlined, kernel
 from metricdtw._kernels.recurrence import Reach, trace_origin
-from metricdtw._kernels.structures import Described, Trace
+from metricdtw._kernels.structures import Block, Described, Moves, Paths, Trace
 from metricdtw._types import Floats, Integers
 
 
@@ -31,39 +31,49 @@ class Scoring(NamedTuple):
 
 @inlined
 def walk_back(
-    trace: Trace, reach: Reach, lane: int, i: int, j: int, path: Integers
+    trace: Trace, reach: Reach, lane: int, i: int, j: int, moves: Moves
 ) -> tuple[int, int, int]:
-    """Write the path from (i, j) backwards. Return its length and where it left the table."""
+    """Write the path back from (i, j). Return its length and where it left the table."""
     steps = 0
     while i >= 0 and j >= 0:
-        path[steps, 0], path[steps, 1] = i, j
-        steps += 1
         cell = np.uintp(trace_origin(reach, j) + i)
-        above = trace[cell, 0] >> lane & 1
-        left = trace[cell, 1] >> lane & 1
+        above, left = trace[cell, 0] >> lane & 1, trace[cell, 1] >> lane & 1
         # Arithmetic, since a branch here could not be predicted.
-        i -= left | (1 - above)
-        j -= 1 - left
+        i_falls, j_falls = left | (1 - above), 1 - left
+        moves[steps] = i_falls + 2 * j_falls
+        steps, i, j = steps + 1, i - i_falls, j - j_falls
     return steps, i, j
 
 
 @kernel
-def add_path_sums(
-    scoring: Scoring, query: int, candidate: int, path: Integers, sums: Floats
-) -> None:
-    """Add the cost of each step of a path to the sum for its pair of clusters."""
-    queries, candidates, offsets = scoring.queries, scoring.candidates, scoring.offsets
-    x, y = queries.described.values, candidates.described.values
-    x_start, y_start = queries.described.starts[query], candidates.described.starts[candidate]
-    x_clusters = queries.clusters[queries.firsts[query] :]
-    y_clusters = candidates.clusters[candidates.firsts[candidate] :]
-    for step in range(len(path)):
-        i, j = path[step, 0], path[step, 1]
-        x_at, y_at = x_start + i * scoring.stride, y_start + j * scoring.stride
-        cost = 0.0
-        for k in range(len(offsets)):
-            # Unsigned indices spare the check for negative ones.
-            gap = x[np.uintp(x_at + offsets[k])] - y[np.uintp(y_at + offsets[k])]
-            cost += gap * gap
-        slot = scoring.slots[x_clusters[i], y_clusters[j]]
-        sums[slot] += np.sqrt(cost) if scoring.rooted else cost
+def add_path_sums(scoring: Scoring, block: Block, paths: Paths, out: Floats) -> None:
+    """Add the cost of each step to `out[query, candidate, its pair of clusters]`."""
+    queries, candidates, stride = scoring.queries, scoring.candidates, scoring.stride
+    for row, query in enumerate(block.queries):
+        x, x_clusters = _series(queries, query)
+        for column, candidate in enumerate(block.candidates):
+            y, y_clusters = _series(candidates, candidate)
+            i, j = paths.ends[row, column, 0], paths.ends[row, column, 1]
+            for move in paths.moves[row, column]:
+                if move == 0:
+                    break
+                cost = _squared_distance(x, i * stride, y, j * stride, scoring.offsets)
+                slot = scoring.slots[x_clusters[i], y_clusters[j]]
+                out[row, column, slot] += np.sqrt(cost) if scoring.rooted else cost
+                i, j = i - (move & 1), j - (move >> 1)
+
+
+@inlined
+def _series(series: Clustered, member: int) -> tuple[Floats, Integers]:
+    described = series.described
+    return described.values[described.starts[member] :], series.clusters[series.firsts[member] :]
+
+
+@inlined
+def _squared_distance(x: Floats, x_at: int, y: Floats, y_at: int, offsets: Integers) -> float:
+    total = 0.0
+    for offset in offsets:
+        # Unsigned indices spare the check for negative ones.
+        gap = x[np.uintp(x_at + offset)] - y[np.uintp(y_at + offset)]
+        total += gap * gap
+    return total

@@ -20,6 +20,8 @@ UNBANDED = 1 << 40
 
 # For each cell, two words with a bit a lane: "above beats diagonal" and "left beats both".
 Trace: TypeAlias = NDArray[np.uint16]
+# A path from its end, a byte a cell: bit 0 is set if i falls next, and bit 1 if j does.
+Moves: TypeAlias = NDArray[np.uint8]
 
 
 class Layout(NamedTuple):
@@ -69,6 +71,21 @@ class Rule(NamedTuple):
     # Sliding sums are faster for long runs, but their last digit depends on the cell's place,
     # which would decide between paths that tie. So they serve only where no path is wanted.
     sliding: bool
+
+
+class Block(NamedTuple):
+    """Each of some queries against each of some candidates, which are best sorted by length."""
+
+    queries: Integers
+    candidates: Integers
+
+
+class Paths(NamedTuple):
+    """The alignments of a block. Each array starts with the axes (queries, candidates)."""
+
+    distances: Floats
+    ends: Integers
+    moves: Moves  # Padded with zeros.
 
 
 class Lanes(NamedTuple):

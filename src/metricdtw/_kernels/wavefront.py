@@ -10,9 +10,9 @@ from typing import NamedTuple
 from metricdtw._kernels.compiling import inlined, kernel
 from metricdtw._kernels.paths import walk_back
 from metricdtw._kernels.recurrence import Reach, Tile, fill_tile, is_better_end, open_lanes
-from metricdtw._kernels.structures import Rule, Trace, Workspace
+from metricdtw._kernels.structures import Moves, Rule, Trace, Workspace
 from metricdtw._kernels.vectors import LANES
-from metricdtw._types import Floats, Integers
+from metricdtw._types import Floats
 
 SQUARE = 128
 
@@ -80,22 +80,19 @@ def fill_waves(
 def trace_squares(
     pair: Pair,
     rule: Rule,
-    buffers: tuple[Workspace, Trace, Integers],
+    buffers: tuple[Workspace, Trace, Moves],
     position: tuple[int, int, int],
     budget: int,
 ) -> tuple[int, int, int]:
     """Follow the path back through `budget` squares from (steps, i, j), or out of the table."""
-    work, trace, path = buffers
+    work, trace, moves = buffers
     steps, i, j = position
     while budget > 0 and i >= 0 and j >= 0:
         r, c = j // SQUARE, i // SQUARE
         edges = pair.edges[r, c - max(r + pair.first_square, 0)]
         _load_square(pair, rule, r, c, edges[:SQUARE], edges[SQUARE:], work, 0)
         reach = _fill_squares(rule, 1, work, trace)
-        taken, i, j = walk_back(trace, reach, 0, i % SQUARE, j % SQUARE, path[steps:])
-        for step in range(steps, steps + taken):
-            path[step, 0] += c * SQUARE
-            path[step, 1] += r * SQUARE
+        taken, i, j = walk_back(trace, reach, 0, i % SQUARE, j % SQUARE, moves[steps:])
         steps, i, j = steps + taken, i + c * SQUARE, j + r * SQUARE
         budget -= 1
     return steps, i, j

@@ -1,13 +1,29 @@
 """The path sums of pairs of training series: all that learning needs of the alignments."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from metricdtw._types import Flags, Floats, Integers
+
+
+class Kind(NamedTuple):
+    """The `size` nearest partners of a series that share, or do not share, its class or group."""
+
+    codes: Integers
+    alike: bool
+    size: int
+
+
+class Links(NamedTuple):
+    """Pairs as seen from one of their ends."""
+
+    ends: Integers
+    partners: Integers
+    pairs: Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +35,9 @@ class Pairs:
     sums: Floats  # (pairs, pairs of clusters)
 
     @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(
-            *map(np.concatenate, zip(*((p.first, p.second, p.sums) for p in parts), strict=True))
-        )
+    def join(cls, parts: Iterable[Self]) -> Self:
+        columns = zip(*((part.first, part.second, part.sums) for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
 
     def __len__(self) -> int:
         return len(self.first)
@@ -34,57 +49,66 @@ class Pairs:
     def unlearned(self) -> Floats:
         return self.sums.sum(axis=1)
 
-    def ranked(self, chosen: Flags) -> tuple[Integers, Integers, Integers]:
-        """The chosen pairs as seen from each end, sorted by that end, then by unlearned distance.
+    def of(self, kind: Kind) -> Flags:
+        return (kind.codes[self.first] == kind.codes[self.second]) == kind.alike
 
-        Returns the end, the pair, and the pair's rank for that end; among equals the first
-        partner comes first.
-        """
+    def links(self, chosen: Flags) -> Links:
+        """The chosen pairs from both ends."""
         pairs = np.flatnonzero(chosen)
         first, second = self.first[pairs], self.second[pairs]
-        ends, partners, pairs = np.r_[first, second], np.r_[second, first], np.r_[pairs, pairs]
+        return Links(np.r_[first, second], np.r_[second, first], np.r_[pairs, pairs])
+
+    def nearest(self, kind: Kind, among: Flags | bool = True) -> tuple[Links, Integers]:
+        """Each series' links of this kind, and their ranks by unlearned distance, then partner."""
+        ends, partners, pairs = self.links(self.of(kind) & among)
         order = np.lexsort((partners, self.unlearned[pairs], ends))
-        ends = ends[order]
-        return ends, pairs[order], np.arange(len(ends)) - np.searchsorted(ends, ends)
+        ranks = np.arange(len(order)) - np.searchsorted(ends[order], ends[order])
+        order, ranks = order[ranks < kind.size], ranks[ranks < kind.size]
+        return Links(ends[order], partners[order], pairs[order]), ranks
 
-    def distances(self, weights: Floats, rows: Flags, columns: Flags) -> Floats:
-        """The learned distances between two sets of series; infinite for a pair not listed."""
-        matrix = np.full((rows.sum(), columns.sum()), np.inf)
-        row_of, column_of = np.cumsum(rows) - 1, np.cumsum(columns) - 1
-        for end, partner in ((self.first, self.second), (self.second, self.first)):
-            chosen = np.flatnonzero(rows[end] & columns[partner])
-            matrix[row_of[end[chosen]], column_of[partner[chosen]]] = self.sums[chosen] @ weights
-        return matrix
+    def holding(self, links: Iterable[Links]) -> Self:
+        kept = np.zeros(len(self), np.bool_)
+        for some in links:
+            kept[some.pairs] = True
+        return self[kept]
+
+    def table(self, links: Links, rows: Flags, columns: Flags) -> Callable[[Floats], Floats]:
+        """From weights to the distances between two sets of series, infinite where not linked."""
+        chosen = rows[links.ends] & columns[links.partners]
+        cells = rows.cumsum()[links.ends[chosen]] - 1, columns.cumsum()[links.partners[chosen]] - 1
+        sums = self.sums[links.pairs[chosen]]
+
+        def distances(weights: Floats) -> Floats:
+            matrix = np.full((rows.sum(), columns.sum()), np.inf)
+            # Not a matrix product, which may round equal rows differently.
+            matrix[cells] = np.einsum("ps,s->p", sums, weights)
+            return matrix
+
+        return distances
 
 
-def keep_nearest(parts: Iterable[Pairs], classes: Integers, allies: int, impostors: int) -> Pairs:
-    """Of a stream of pairs, those in which one series is among the other's nearest.
+def keep_nearest(parts: Iterable[Pairs], kinds: Sequence[Kind]) -> Pairs:
+    """Of a stream of pairs, those in which one series is among the other's nearest of some kind."""
+    # For each kind and series, the distance beyond which no partner can still be kept.
+    cutoffs = np.full((len(kinds), len(kinds[0].codes)), np.inf)
 
-    Each series keeps `allies` partners of its own class and `impostors` of other classes.
-    """
-    # For each series, the distance beyond which no impostor, and no ally, can still be kept.
-    cutoffs = np.full((2, len(classes)), np.inf)
+    def may_be_kept(part: Pairs) -> Flags:
+        limits = np.maximum(cutoffs[:, part.first], cutoffs[:, part.second])
+        return ((part.unlearned <= limits) & [part.of(kind) for kind in kinds]).any(axis=0)
 
     def thinned(pairs: Pairs) -> Pairs:
-        allied = classes[pairs.first] == classes[pairs.second]
-        kept = np.zeros(len(pairs), np.bool_)
-        for kind, count in enumerate((impostors, allies)):
-            ends, chosen, ranks = pairs.ranked(allied == kind)
-            kept[chosen[ranks < count]] = True
-            cutoffs[kind, ends[ranks == count - 1]] = pairs.unlearned[chosen[ranks == count - 1]]
-        return pairs[kept]
+        found = [pairs.nearest(kind) for kind in kinds]
+        for kind, cutoff, (links, ranks) in zip(kinds, cutoffs, found, strict=True):
+            last = ranks == kind.size - 1
+            cutoff[links.ends[last]] = pairs.unlearned[links.pairs[last]]
+        return pairs.holding(links for links, _ in found)
 
     held: list[Pairs] = []
     fresh = 0
     for part in parts:
-        kind = (classes[part.first] == classes[part.second]).astype(int)
-        held.append(
-            part[
-                part.unlearned <= np.maximum(cutoffs[kind, part.first], cutoffs[kind, part.second])
-            ]
-        )
+        held.append(part[may_be_kept(part)])
         fresh += len(held[-1])
-        if fresh > len(classes) * (allies + impostors) // 2:
+        if fresh > cutoffs.shape[1] * sum(kind.size for kind in kinds) // 2:
             held, fresh = [Pairs.join(held)], 0  # Two steps, to let go of the parts first.
             held = [thinned(held[0])]
     return thinned(Pairs.join(held))

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from metricdtw._learning.pairs import Pairs
+from metricdtw._learning.pairs import Kind, Pairs
 from metricdtw._types import Flags, Floats, Integers, Rough
 
 
@@ -25,14 +25,13 @@ class Triplets:
     @classmethod
     def among(cls, members: Flags, pairs: Pairs, classes: Integers, n_targets: int) -> Self:
         inside = members[pairs.first] & members[pairs.second]
-        allied = classes[pairs.first] == classes[pairs.second]
-        ends, chosen, ranks = pairs.ranked(inside & allied)
-        near = ranks < n_targets
-        has_target = np.zeros((ranks[near].max(initial=-1) + 1, len(classes)), np.bool_)
-        has_target[ranks[near], ends[near]] = True
+        allies = Kind(classes, True, n_targets)
+        links, ranks = pairs.nearest(allies, inside)
+        has_target = np.zeros((ranks.max(initial=-1) + 1, len(classes)), np.bool_)
+        has_target[ranks, links.ends] = True
         targets = np.zeros((*has_target.shape, pairs.sums.shape[1]))
-        targets[ranks[near], ends[near]] = pairs.sums[chosen[near]]
-        unlike = pairs[inside & ~allied]
+        targets[ranks, links.ends] = pairs.sums[links.pairs]
+        unlike = pairs[inside & ~pairs.of(allies)]
         return cls(targets, has_target, np.array([unlike.first, unlike.second]), unlike.sums)
 
     @property

@@ -1,6 +1,31 @@
 """Honest evaluation of classifiers. Each function returns a result that `plots` can draw."""
 
+from metricdtw.evaluation._advice import Advice, advise
 from metricdtw.evaluation._comparison import Duel, MethodComparison, compare
+from metricdtw.evaluation._confusion import Confusion, confusion
+from metricdtw.evaluation._roc import Roc, roc
 from metricdtw.evaluation._sharpshooter import Sharpshooter
+from metricdtw.evaluation._study import Study, run_study
+from metricdtw.evaluation._testing import Evaluation, evaluate
+from metricdtw.evaluation._thresholds import Goal, ProbabilityScale, Threshold, choose_threshold
 
-__all__ = ["Duel", "MethodComparison", "Sharpshooter", "compare"]
+__all__ = [
+    "Advice",
+    "Confusion",
+    "Duel",
+    "Evaluation",
+    "Goal",
+    "MethodComparison",
+    "ProbabilityScale",
+    "Roc",
+    "Sharpshooter",
+    "Study",
+    "Threshold",
+    "advise",
+    "choose_threshold",
+    "compare",
+    "confusion",
+    "evaluate",
+    "roc",
+    "run_study",
+]

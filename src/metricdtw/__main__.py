@@ -1,0 +1,3 @@
+from metricdtw._cli import main
+
+main()

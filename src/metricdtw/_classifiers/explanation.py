@@ -1,0 +1,128 @@
+"""Why a series got its class: its distances, split into what each step and channel adds."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import ndimage
+
+from metricdtw._alignment.pair import pair_path
+from metricdtw._alignment.view import View
+from metricdtw._descriptors import Custom
+from metricdtw._series import Series
+from metricdtw._types import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """A training series, aligned with the series that is explained.
+
+    Attributes
+    ----------
+    index : int
+        Its position in the training set.
+    label : object
+    distance : float
+    series : ndarray of shape (channels, time)
+        As the model sees it, so usually normalised.
+    path : ndarray of shape (steps, 2)
+        The matched positions in the explained series and in this one.
+    contributions : ndarray of shape (steps, channels)
+        These add up to `distance`. A user's own descriptor gives one column for all the channels.
+    """
+
+    index: int
+    label: Any
+    distance: float
+    series: Floats
+    path: Integers
+    contributions: Floats
+
+
+class Stretch(NamedTuple):
+    """The points `start` to `stop - 1` of one channel, and what they add to the margin."""
+
+    channel: int
+    start: int
+    stop: int
+    evidence: float
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """What decided the class of one series.
+
+    Attributes
+    ----------
+    series : ndarray of shape (channels, time)
+        As the model sees it, so usually normalised.
+    neighbour : Match
+        The nearest training series of the predicted class.
+    rival : Match or None
+        The nearest of any other class; None if there is only one class.
+    unusual : bool
+        Whether the series resembles nothing in the training set.
+    """
+
+    series: Floats
+    neighbour: Match
+    rival: Match | None
+    unusual: bool
+
+    @property
+    def prediction(self) -> Any:
+        return self.neighbour.label
+
+    @property
+    def margin(self) -> float | None:
+        """How much further the rival is. Negative if several neighbours outvoted the rival."""
+        return self.rival.distance - self.neighbour.distance if self.rival else None
+
+    @property
+    def evidence(self) -> Floats:
+        """What each point adds to the margin, as (channels, time)."""
+        evidence = np.zeros((self.series.shape[1], self.neighbour.contributions.shape[1]))
+        if self.rival:
+            np.add.at(evidence, self.rival.path[:, 0], self.rival.contributions)
+            np.subtract.at(evidence, self.neighbour.path[:, 0], self.neighbour.contributions)
+        return evidence.T
+
+    def stretches(self, count: int = 3) -> list[Stretch]:
+        """The runs of points that speak most for the prediction, strongest first."""
+        evidence = self.evidence
+        # Faint evidence lies everywhere, and would join all the stretches into one.
+        strong = evidence > evidence.clip(0).mean() / 2
+        found = [
+            Stretch(channel, run.start, run.stop, float(evidence[channel, run].sum()))
+            for channel, points in enumerate(strong)
+            for (run,) in ndimage.find_objects(ndimage.label(points)[0])
+        ]
+        return sorted(found, key=lambda stretch: -stretch.evidence)[:count]
+
+
+class Traced(NamedTuple):
+    """A pair of series as prepared, their path, and its costs as (steps, channels)."""
+
+    pair: Series
+    path: Integers
+    costs: Floats
+
+    @classmethod
+    def along(cls, pair: Series, aligning: View, scoring: View) -> Self:
+        features = aligning.features(pair)
+        rule = aligning.options.rule(features, features, sliding=False)
+        _, path = pair_path(features.values_of(0), features.values_of(1), rule)
+
+        features = scoring.features(pair)
+        x, y = map(features.at, features.addresses()[path + pair.starts].T)
+        channels = 1 if isinstance(scoring.descriptor, Custom) else pair.channels
+        costs = ((x - y) ** 2).reshape(len(path), channels, -1).sum(axis=2)
+        if scoring.options.rooted:
+            roots = np.sqrt(costs.sum(axis=1, keepdims=True))
+            costs = costs / np.where(roots > 0, roots, 1)
+        return cls(scoring.prepared(pair), path, costs)
+
+    def penalised(self, penalty: float) -> Self:
+        """With the penalty of each step that is not diagonal shared among the channels."""
+        warps = np.r_[False, np.diff(self.path, axis=0).sum(axis=1) == 1]
+        return self._replace(costs=self.costs + warps[:, None] * penalty / self.costs.shape[1])

@@ -1,0 +1,55 @@
+"""The command line. Commands import what is heavy themselves, so that `--help` is quick."""
+
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from metricdtw import InputError, __version__
+from metricdtw._cli.advise import advise
+from metricdtw._cli.demo import demo
+from metricdtw._cli.evaluate import evaluate
+from metricdtw._cli.inspect import inspect
+from metricdtw._cli.models import explain, fit, predict
+from metricdtw._cli.output import note
+from metricdtw._cli.report import report
+from metricdtw._cli.study import study
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in demo, inspect, evaluate, advise, fit, predict, explain, study, report:
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"metricdtw {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _metricdtw(
+    _: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Classify time series by their nearest neighbours under a learned DTW distance."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A user's mistake ends in a message and exit status 2."""
+    shown = set()
+
+    def show_once(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            note(f"Warning: {message}")
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show_once
+        try:
+            app(arguments, prog_name="metricdtw")
+        except (InputError, OSError) as error:
+            named = isinstance(error, OSError) and error.filename
+            note(f"Error: {error.filename}: {error.strerror}." if named else f"Error: {error}")  # type: ignore[union-attr]
+            sys.exit(2)

@@ -1,0 +1,46 @@
+"""`metricdtw advise`: should I switch?"""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from metricdtw._cli.grouping import with_option_groups
+from metricdtw._cli.options import AsJson, Baseline, Jobs, Scoring, Seed, Train, methods_option
+from metricdtw._cli.output import print_json, print_table, say, working
+from metricdtw._cli.reading import Reader
+from metricdtw._methods import BASELINE, DEFAULT
+
+
+@with_option_groups
+def advise(
+    train: Train,
+    reader: Reader,
+    methods: Annotated[list[str] | None, methods_option((DEFAULT,))] = None,
+    baseline: Baseline = BASELINE,
+    scoring: Scoring = "accuracy",
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    as_json: AsJson = False,
+) -> None:
+    """Say, from the training data alone, whether a method will beat the baseline."""
+    from metricdtw import evaluation
+    from metricdtw.evaluation._tables import advice_table
+
+    data = reader.read(train, labelled=True)
+    with working():
+        advice = evaluation.advise(
+            data.X,
+            data.y,
+            methods or [DEFAULT],
+            baseline=baseline,
+            groups=data.groups,
+            scoring=scoring,
+            random_state=seed,
+            n_jobs=jobs,
+        )
+    if as_json:
+        verdict = {"recommended": advice.recommended, "verdict": advice.verdict}
+        results = [asdict(result) for result in advice.results.values()]
+        print_json(verdict | {"baseline": baseline, "scoring": scoring, "results": results})
+    else:
+        say(f"{advice.summary}\n")
+        print_table(*advice_table(advice))

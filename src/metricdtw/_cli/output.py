@@ -1,0 +1,56 @@
+"""What commands print: results on standard output, and all else on standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from metricdtw._progress import showing_progress
+
+
+def literal(value: object) -> str:
+    """A user's text as it is, and never as codes for the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(value))
+
+
+def say(text: str = "") -> None:
+    typer.echo(literal(text))
+
+
+def note(text: str) -> None:
+    print(literal(text), file=sys.stderr)  # Through sys.stderr, so it goes above a progress bar.
+
+
+def print_json(result: dict[str, Any]) -> None:
+    typer.echo(json.dumps(result, allow_nan=False))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """The first column names the rows; the others are aligned like numbers."""
+    table = Table(box=None, pad_edge=False)
+    for position, heading in enumerate(headings):
+        table.add_column(
+            Text(literal(heading)), justify="right" if position else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(literal(cell)) for cell in row))
+    # A file or a pipe has no width, so nothing there need be folded.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Show progress on a terminal, and say why a first run waits."""
+    from metricdtw._kernels.compiling import on_first_compilation
+
+    def announce() -> None:
+        note("Compiling for this processor. It takes some seconds, and is cached for later runs.")
+
+    with showing_progress(sys.stderr.isatty()), on_first_compilation(announce):
+        yield

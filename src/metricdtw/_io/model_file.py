@@ -1,0 +1,143 @@
+"""Fitted classifiers as files of arrays and JSON. docs/models.md describes the format."""
+
+import os
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from metricdtw import __version__
+from metricdtw._checks import number, whole_number
+from metricdtw._classifiers.base import neighbour_count
+from metricdtw._classifiers.dtw import DTWClassifier
+from metricdtw._classifiers.metric import MetricDTWClassifier
+from metricdtw._classifiers.path_sums import PathSums
+from metricdtw._descriptors import NAMED
+from metricdtw._errors import InputError
+from metricdtw._io.bundle import Arrays, read_bundle, write_bundle
+from metricdtw._io.dataset import Schema
+from metricdtw._learning.codebook import Codebook
+from metricdtw._learning.learner import Learned
+
+FORMAT = 1
+
+Model = DTWClassifier | MetricDTWClassifier
+_CLASSIFIERS: dict[str, type[Model]] = {"dtw": DTWClassifier, "metricdtw": MetricDTWClassifier}
+_LABEL_TYPES = {"b": bool, "i": np.int64, "u": np.uint64, "f": float, "U": str, "O": object}
+_CHOSEN = "window", "smoothing", "psi", "n_neighbors"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What the command line knows of the training file."""
+
+    schema: Schema
+    ids: list[str]
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write a fitted classifier, with its training series, to a file that holds no code.
+
+    If that fails, a file already at `path` is left whole. A model whose descriptor is a
+    function cannot be saved this way; pickle it instead.
+    """
+    kinds = {kind: name for name, kind in _CLASSIFIERS.items()}
+    if type(model) not in kinds:
+        raise InputError(
+            f"save_model takes this package's classifiers, not {type(model).__name__}."
+        )
+    check_is_fitted(model)
+    learned, arrays = _learned_by(model)
+    limit, origin = model._unusual_beyond(), model._origin
+    contents = {
+        "format": FORMAT,
+        "written_by": f"metricdtw {__version__}",
+        "classifier": kinds[type(model)],
+        "settings": {name: _stored(value) for name, value in model.get_params().items()},
+        "labels": model.classes_.tolist(),
+        "label_type": model.classes_.dtype.kind,
+        "learned": learned,
+        "unusual_limit": limit if np.isfinite(limit) else None,
+        "width": getattr(model, "n_features_in_", None),
+        "columns": list(getattr(model, "feature_names_in_", [])),
+        "origin": origin and {"schema": origin.schema.to_json(), "ids": origin.ids},
+    }
+    write_bundle(path, contents, arrays | asdict(model._series) | asdict(model._membership))
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Read a classifier that `save_model` or `metricdtw fit` wrote. No code in the file is run."""
+    contents, arrays = read_bundle(path, FORMAT)
+    try:
+        return _rebuilt(contents, arrays)
+    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+        reason = f"it lacks {error}." if isinstance(error, KeyError) else error
+        raise InputError(f"The model in {path} cannot be used: {reason}") from None
+
+
+def _learned_by(model: Model) -> tuple[dict[str, Any], Arrays]:
+    if isinstance(model, MetricDTWClassifier):
+        learned = {"mu": model.mu_, "mu_scores": list(model.mu_scores_.items())}
+        return learned, {"centres": model.cluster_centers_, "weights": model.weights_}
+    curve = {} if model.window_scores_ is None else {"window_scores": model.window_scores_}
+    return {name: getattr(model, f"{name}_") for name in _CHOSEN}, curve
+
+
+def _rebuilt(contents: dict[str, Any], arrays: Arrays) -> Model:
+    settings = {name: _restored(value) for name, value in contents["settings"].items()}
+    model = _CLASSIFIERS[contents["classifier"]](**settings)
+    values, lengths = arrays["values"], arrays["lengths"]
+    if values.ndim != 2 or (lengths < 1).any() or lengths.sum() != len(values):
+        raise ValueError("its series do not have the lengths that it states.")
+    X = [series.T for series in np.split(values, lengths.cumsum()[:-1])]
+    labels: Any = np.array(contents["labels"], _LABEL_TYPES[contents["label_type"]])
+    model._take(X, labels[arrays["classes"]], arrays["groups"])
+
+    learned = contents["learned"]
+    if isinstance(model, MetricDTWClassifier):
+        _restore_metric(model, learned, arrays["centres"], arrays["weights"])
+    else:
+        model._adopt(replace(model._choice(**learned), window_scores=arrays.get("window_scores")))
+
+    limit, origin = contents["unusual_limit"], contents["origin"]
+    model._unusual_limit = np.inf if limit is None else number("unusual_limit", limit, 0)
+    if contents["width"] is not None:
+        model.n_features_in_ = whole_number("width", contents["width"], 1)
+    if contents["columns"]:
+        model.feature_names_in_ = np.array(contents["columns"], object)
+    if origin is not None:
+        ids = [str(name) for name, _ in zip(origin["ids"], X, strict=True)]
+        model._origin = Origin(Schema.from_json(origin["schema"]), ids)
+    return model
+
+
+def _restore_metric(model: MetricDTWClassifier, learned: Any, centres: Any, weights: Any) -> None:
+    count = whole_number("the number of clusters", len(centres), 1, 100)
+    sound = np.isfinite(centres).all() and np.isfinite(weights).all() and (weights >= 0).all()
+    if not sound or centres.ndim != 2 or weights.shape != (count, count):
+        raise ValueError("its clusters and weights are not those of a metric.")
+    neighbour_count(model.n_neighbors, len(model._series))
+    path_sums = PathSums(model._series, *model._views(), Codebook(centres))
+    flat = weights[np.triu_indices(count)]
+    model._adopt(path_sums, Learned(flat, learned["mu"], dict(learned["mu_scores"])))
+
+
+def _stored(setting: Any) -> Any:
+    for name, kind in NAMED.items():
+        if isinstance(setting, kind):
+            return {"descriptor": name, **asdict(setting)}
+    if callable(setting):
+        raise InputError("A model file holds no code, so no descriptor function. Use pickle.")
+    if isinstance(setting, np.random.RandomState):  # It plays no part after fitting.
+        return None
+    return {"factors": list(setting.items())} if hasattr(setting, "items") else setting
+
+
+def _restored(setting: Any) -> Any:
+    match setting:
+        case {"descriptor": name}:
+            return NAMED[name](**{key: setting[key] for key in setting.keys() - {"descriptor"}})
+        case {"factors": factors}:
+            return dict(factors)
+    return setting

@@ -1,0 +1,110 @@
+"""The methods that every command knows by name, and the `name:setting=value` spelling."""
+
+import ast
+from importlib import import_module
+from inspect import signature
+from typing import Any, NamedTuple
+
+import metricdtw
+from metricdtw._errors import InputError
+
+
+class Method(NamedTuple):
+    classifier: str  # By name, so that listing the methods imports nothing heavy.
+    settings: dict[str, Any]
+    summary: str
+
+
+_TUNED = dict.fromkeys(["window", "smoothing", "psi", "n_neighbors"], "cv")
+
+METHODS = {
+    "euclidean": Method("DTWClassifier", {"radius": 0}, "no warping"),
+    "dtw": Method("DTWClassifier", {}, "plain DTW with no band"),
+    "dtw-window": Method("DTWClassifier", {"window": "cv"}, "DTW with a learned window"),
+    "dtw-tuned": Method(
+        "DTWClassifier",
+        _TUNED | {"window_resamples": "auto"},
+        "DTW with learned window, smoothing, relaxed ends and neighbours",
+    ),
+    "descriptor-dtw": Method("DTWClassifier", {"descriptor": "hog1d"}, "hog1d with no learning"),
+    "metricdtw": Method("MetricDTWClassifier", {}, "hog1d under a learned metric"),
+}
+DEFAULT = "metricdtw"
+BASELINE = "dtw-window"
+STUDIED = (BASELINE, DEFAULT)
+EVALUATED = ("dtw", DEFAULT)
+
+_WORDS = {"true": True, "false": False, "none": None}
+_DESCRIPTORS = ("Raw", "Derivative", "HOG1D")
+
+
+def make_classifier(method: str, **shared: Any) -> Any:
+    """The classifier that a method's text stands for: a name or an import path, and settings.
+
+    Of the `shared` settings it takes those that it has and that the text leaves open.
+    """
+    name, _, text = (part.strip() for part in method.partition(":"))
+    given = _settings(text, method)
+    if name in METHODS:
+        kind, settings = getattr(metricdtw, METHODS[name].classifier), METHODS[name].settings
+    else:
+        kind, settings = _imported(name), {}
+        shared = {"random_state": shared.get("random_state")}  # Others' settings mean other things.
+    known = list(signature(kind).parameters)
+    if unknown := [setting for setting in given if setting not in known]:
+        listed = ", ".join(sorted(known))
+        raise InputError(f"{name} has no setting {unknown[0]!r}. Its settings are {listed}.")
+    try:
+        return kind(**{k: v for k, v in shared.items() if k in known} | settings | given)
+    except TypeError as error:
+        raise InputError(f"Cannot make {name}: {error}.") from None
+
+
+def _imported(name: str) -> type:
+    module, _, attribute = name.rpartition(".")
+    if not all(part.isidentifier() for part in (*module.split("."), attribute)):
+        raise InputError(
+            f"There is no method {name!r}. Use one of {', '.join(METHODS)}, or a classifier's "
+            "import path, such as sklearn.ensemble.RandomForestClassifier."
+        )
+    try:
+        kind = getattr(import_module(module), attribute)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"Cannot import the classifier {name}: {error}.") from None
+    needed = "fit", "predict", "get_params"
+    if not isinstance(kind, type) or not all(hasattr(kind, method) for method in needed):
+        raise InputError(f"{name} is not a scikit-learn classifier.")
+    return kind
+
+
+def _settings(text: str, method: str) -> dict[str, Any]:
+    """Read settings as the keyword arguments of a call, which is parsed and never run."""
+    try:
+        return _keywords(ast.parse(f"method({text})", mode="eval").body, "method")
+    except InputError:
+        raise
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        raise InputError(
+            f"Cannot read the settings of {method!r}. Write them as in "
+            "metricdtw:n_clusters=10,window=0.1,descriptor=raw, and quote any other text."
+        ) from None
+
+
+def _keywords(node: ast.expr, name: str) -> dict[str, Any]:
+    if not isinstance(node, ast.Call) or node.args or ast.unparse(node.func) != name:
+        raise ValueError
+    settings = {keyword.arg or "": _value(keyword.value) for keyword in node.keywords}
+    if len(settings) < len(node.keywords):
+        raise ValueError
+    return settings
+
+
+def _value(node: ast.expr | None) -> Any:
+    match node:
+        case ast.Name(word):
+            return _WORDS.get(word.lower(), word)
+        case ast.Dict(keys, values):
+            return dict(zip(map(_value, keys), map(_value, values), strict=True))
+        case ast.Call(ast.Name(name)) if name in _DESCRIPTORS:
+            return getattr(metricdtw, name)(**_keywords(node, name))
+    return ast.literal_eval(node or "")

@@ -1,0 +1,89 @@
+"""The runs of a study that go to a worker together, since they share an alignment."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.base import clone
+
+from metricdtw import __version__
+from metricdtw._alignment.sharing import Memory, sharing_alignments
+from metricdtw._classifiers.base import NeighbourClassifier
+from metricdtw._classifiers.dtw import DTWClassifier
+from metricdtw._classifiers.tuning import Choice
+from metricdtw._scoring import score_answers
+from metricdtw.evaluation._archive import Split
+from metricdtw.evaluation._trial import Training, chosen_settings, predictions_of, start_trial
+
+Run = dict[str, Any]
+
+_ALIGNING = "window", "radius", "psi", "penalty", "cost", "normalize"
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    dataset: str
+    resample: int
+    estimators: dict[str, Any]
+    effort: float
+    seed: int
+    expect: bool
+
+
+def sharing_groups(estimators: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The methods by alignment. Those that need paths come first, since paths give distances."""
+    groups: dict[str, dict[str, Any]] = {}
+    for name in sorted(estimators, key=lambda name: isinstance(estimators[name], DTWClassifier)):
+        estimator, key = estimators[name], name
+        if isinstance(estimator, NeighbourClassifier):
+            given = estimator.get_params()
+            descriptor = given.get("align_descriptor") or given["descriptor"]
+            key = repr([descriptor, *map(given.get, _ALIGNING)])
+        groups.setdefault(key, {})[name] = estimator
+    yield from groups.values()
+
+
+def run_batch(task: tuple[Batch, Split, int]) -> tuple[float, list[Run]]:
+    """The batch's effort, and a record of each run; that of a failed run has an "error"."""
+    batch, split, threads = task
+    split, runs = split.resampled(batch.resample, batch.seed), []
+    with sharing_alignments(len(batch.estimators) > 1) as memory:
+        for method, estimator in batch.estimators.items():
+            if isinstance(estimator, NeighbourClassifier):
+                estimator = clone(estimator).set_params(n_jobs=threads)
+            try:
+                run = _run(estimator, split, batch, memory)
+            except InterruptedError:
+                raise
+            except Exception as error:  # One method's failure must not end a night's work.
+                run = {"error": f"{type(error).__name__}: {error}"}
+            runs.append(
+                {"dataset": batch.dataset, "method": method, "resample": batch.resample} | run
+            )
+    return batch.effort, runs
+
+
+def _run(estimator: Any, split: Split, batch: Batch, memory: Memory) -> Run:
+    count = split.n_train
+    training = Training(split.X[:count], split.y[:count], None, batch.seed)
+    start = time.perf_counter() + memory.seconds_saved
+    trial: Any = start_trial(estimator, training)
+    model = trial.fit()
+    predictions = predictions_of(model, split.X[count:])
+    run = {
+        "accuracy": float((predictions == split.y[count:]).mean()),
+        "seconds": round(time.perf_counter() + memory.seconds_saved - start, 4),
+        "settings": chosen_settings(model),
+        "predictions": predictions.tolist(),
+        "version": __version__,
+    }
+    if batch.expect:
+        scores, truth = trial.held_out_scores(), training.membership.classes
+        run["expected_accuracy"] = (
+            None if scores is None else score_answers("accuracy", scores, truth)
+        )
+        if isinstance(model, DTWClassifier):
+            choice = Choice(model._view, model.n_neighbors_)
+            run["loo_accuracy"] = trial.prepared.leave_one_out_accuracy(choice)
+    return run

@@ -1,0 +1,85 @@
+"""Results as tables of text, which the terminal and the report both show."""
+
+from typing import Any, NamedTuple
+
+from metricdtw._scoring import SCORINGS
+from metricdtw.evaluation._advice import Advice
+from metricdtw.evaluation._testing import Evaluation, Outcome
+from metricdtw.evaluation._thresholds import Threshold
+
+
+class Table(NamedTuple):
+    headings: list[str]
+    rows: list[list[str]]
+
+
+def advice_table(advice: Advice) -> Table:
+    rows = [
+        [name, figure(e.expected_score), figure(e.expected_gain), span(e.gain_interval), e.verdict]
+        if e.verdict
+        else [name, figure(e.expected_score), "", "", "baseline"]
+        for name, e in advice.results.items()
+    ]
+    expected = f"Expected {SCORINGS[advice.scoring]}"
+    return Table(["Method", expected, "Gain", "95% interval", "Verdict"], rows)
+
+
+def accuracy_table(result: Evaluation) -> Table:
+    rows = [
+        [
+            name,
+            figure(outcome.accuracy, 4),
+            span(outcome.confusion.accuracy_interval),
+            figure(outcome.balanced_accuracy),
+            figure(outcome.roc_auc),
+            settings_text(outcome.settings),
+        ]
+        for name, outcome in result.results.items()
+    ]
+    return Table(["Method", "Test accuracy", "95% interval", "Balanced", "AUC", "Chosen"], rows)
+
+
+def gain_table(result: Evaluation, advice: Advice) -> Table:
+    rows = [
+        [
+            name,
+            figure(advice.results[name].expected_gain),
+            figure(outcome.actual_gain),
+            f"{outcome.p_value:.2g}",
+            outcome.region,
+        ]
+        for name, outcome in result.results.items()
+        if outcome.region
+    ]
+    return Table([f"Over {advice.baseline}", "Expected gain", "Actual gain", "p", "Outcome"], rows)
+
+
+def confusion_table(outcome: Outcome) -> Table:
+    confusion = outcome.confusion
+    rates = confusion.sensitivity, confusion.specificity
+    rows = [
+        [str(label), *map(str, counts), *(figure(rate[label]) for rate in rates)]
+        for label, counts in zip(confusion.labels, confusion.counts, strict=True)
+    ]
+    labels = map(str, confusion.labels)
+    return Table(["True \\ predicted", *labels, "Sensitivity", "Specificity"], rows)
+
+
+def threshold_text(threshold: Threshold) -> str:
+    return (
+        f"Distances to class {threshold.positive} are multiplied by "
+        f"{threshold.distance_factor:.3g}, which in cross-validation gave sensitivity "
+        f"{threshold.sensitivity:.3f} and specificity {threshold.specificity:.3f}."
+    )
+
+
+def settings_text(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in settings.items())
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    return "undefined" if value is None else f"{value:.{digits}f}"
+
+
+def span(interval: tuple[float, float] | None) -> str:
+    return "undefined" if interval is None else "{:.3f} to {:.3f}".format(*interval)

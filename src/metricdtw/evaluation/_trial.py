@@ -1,0 +1,161 @@
+"""One classifier on one training set: its held-out scores, and then its fitted model.
+
+A score is `f / (1 + f)` for the factor f that would just make its class lose: on the distances to
+the class for this package's classifiers, and under its probability for any other.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+
+from metricdtw._checks import whole_number
+from metricdtw._classifiers.base import NeighbourClassifier
+from metricdtw._errors import InputError
+from metricdtw._folds import labelled
+from metricdtw._methods import make_classifier
+from metricdtw._neighbours import favouring
+from metricdtw._progress import stage
+from metricdtw._series import is_listed
+from metricdtw._types import Flags, Floats, Labels
+
+Methods: TypeAlias = Sequence[Any] | Mapping[str, Any]
+
+
+class Training:
+    """Labelled series, with the folds that every method is judged on."""
+
+    def __init__(self, X: Any, y: Any, groups: Any, random_state: int) -> None:
+        self.X, self.groups = X, groups
+        self.labels, self.membership = labelled(len(X), y, groups)
+        self.y = self.labels[self.membership.classes]
+        self.seed = whole_number("random_state", random_state, 0, 2**32 - 1)
+
+    @cached_property
+    def folds(self) -> list[Flags]:
+        return self.membership.folds(self.membership.everyone, self.seed)
+
+    def part(self, members: Flags) -> "Training":
+        groups = None if self.groups is None else np.asarray(self.groups)[members]
+        return Training(select(self.X, members), self.y[members], groups, self.seed)
+
+
+class Trial:
+    """For any classifier: it is fitted again for each fold."""
+
+    def __init__(self, estimator: Any, training: Training) -> None:
+        self.model, self.training = clone(estimator), training
+
+    def held_out_scores(self) -> Floats | None:
+        """Each series' class scores from a model that never saw it; None if there are no folds."""
+        folds = self.training.folds
+        if not folds:
+            return None
+        scores = np.zeros((len(self.training.y), len(self.training.labels)))
+        with stage("Cross-validating", len(folds)) as advance:
+            for held, part in zip(folds, self._fold_scores(folds), strict=True):
+                scores[held] = part
+                advance(1)
+        return scores
+
+    def fit(self) -> Any:
+        self.model.fit(_portable(self.training.X), self.training.y)
+        return self.model
+
+    def _fold_scores(self, folds: Sequence[Flags]) -> Iterator[Floats]:
+        for held in folds:
+            model = Trial(self.model, self.training.part(~held)).fit()
+            yield scores_of(model, select(self.training.X, held), self.training.labels)
+
+
+class SharedTrial(Trial):
+    """For this package's classifiers: the folds and the model share one alignment."""
+
+    def __init__(self, estimator: Any, training: Training) -> None:
+        super().__init__(estimator, training)
+        self.model._take(training.X, training.y, training.groups)
+        with self.model._learning():
+            self.prepared = self.model._prepare()
+
+    def fit(self) -> Any:
+        with self.model._learning():
+            self.model._learn(self.prepared)
+        return self.model
+
+    def _fold_scores(self, folds: Sequence[Flags]) -> Iterator[Floats]:
+        with self.model._learning():
+            yield from self.model._held_out_scores(self.prepared, folds)
+
+
+def start_trial(estimator: Any, training: Training) -> Trial:
+    kind = SharedTrial if isinstance(estimator, NeighbourClassifier) else Trial
+    return kind(estimator, training)
+
+
+def named_estimators(methods: Methods, baseline: Any, **shared: Any) -> tuple[dict[str, Any], Any]:
+    """The classifiers by name, with the baseline last unless it is among them; and its name."""
+    if isinstance(methods, Mapping):
+        named = dict(methods)
+    else:
+        named = {str(m): m for m in ([methods] if isinstance(methods, str) else methods)}
+    if not named:
+        raise InputError("Name at least one method.")
+    if baseline is not None:
+        known = (name for name, method in named.items() if method is baseline)
+        named.setdefault(baseline_name := next(known, str(baseline)), baseline)
+    estimators = {
+        name: make_classifier(method, **shared) if isinstance(method, str) else method
+        for name, method in named.items()
+    }
+    return estimators, None if baseline is None else baseline_name
+
+
+def scores_of(model: Any, X: Any, labels: Labels) -> Floats:
+    """A fitted model's score for each of `labels`. The greatest is that of its prediction."""
+    if isinstance(model, NeighbourClassifier):
+        return model._assess(model._queries(_free(X)))[0]
+    predicted = np.searchsorted(labels, predictions_of(model, X))
+    shares = np.zeros((len(predicted), len(labels)))
+    shares[:, np.searchsorted(labels, model.classes_)] = probabilities_of(model, _portable(X))
+    second, first = np.sort(np.c_[np.zeros(len(shares)), shares], axis=1)[:, -2:].T[..., None]
+    return favouring(shares / (shares + np.where(shares == first, second, first)), predicted)
+
+
+def predictions_of(model: Any, X: Any) -> Labels:
+    return model.predict(_free(X) if isinstance(model, NeighbourClassifier) else _portable(X))
+
+
+def chosen_settings(model: Any) -> dict[str, Any]:
+    """What this package's classifiers chose for the settings given as "cv"."""
+    given = model.get_params() if isinstance(model, NeighbourClassifier) else {}
+    return {name: getattr(model, f"{name}_") for name, value in given.items() if value == "cv"}
+
+
+def select(X: Any, members: Flags) -> Any:
+    return _safe_indexing(X, np.flatnonzero(members))
+
+
+def probabilities_of(model: Any, X: Any) -> Floats:
+    """A fitted model's probabilities, or else the nearest thing that it has."""
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(X)
+    if not hasattr(model, "decision_function"):
+        return (model.predict(X)[:, None] == model.classes_).astype(np.float64)
+    decisions = model.decision_function(X)
+    return softmax(np.c_[-decisions, decisions] if decisions.ndim == 1 else decisions, axis=1)
+
+
+def _free(X: Any) -> Any:
+    """An array as a list, whose series may be of other lengths than the training set's."""
+    return list(X) if isinstance(X, np.ndarray) else X
+
+
+def _portable(X: Any) -> Any:
+    """Series of unequal lengths as aeon takes them, each with an axis for its channels."""
+    if is_listed(X) and len({np.shape(x) for x in X}) > 1:
+        return [np.atleast_2d(x) for x in X]
+    return np.asarray(X) if is_listed(X) else X
