@@ -1,6 +1,7 @@
 """Seeded series and settings for the property tests."""
 
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 
@@ -59,3 +60,10 @@ def labelled_waves(count=24, length=40, classes=2, noise=0.3, seed=0):
     y = np.arange(count) % classes
     X = np.sin(2 * np.pi * (1.5 + y[:, None] / 2) * t ** random.uniform(0.6, 1.6, (count, 1)))
     return X + random.normal(0, noise, X.shape), y
+
+
+def write_ucr(path, X, y=None):
+    labels = [[]] * len(X) if y is None else [[label] for label in y]
+    rows = ("\t".join(map(str, [*label, *x])) + "\n" for label, x in zip(labels, X, strict=True))
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text("".join(rows))

@@ -62,8 +62,9 @@ def labelled(count: int, y: Any, groups: Any) -> tuple[Labels, Membership]:
         return labels, Membership(classes, np.arange(count))
     if np.shape(groups) != (count,):
         raise InputError(f"groups has shape {np.shape(groups)} for {count} series.")
-    _, codes = np.unique(np.asarray(groups, dtype=str), return_inverse=True)
-    return labels, Membership(classes, codes)
+    codes: dict[str, int] = {}  # In order of appearance, so that their names change no fold.
+    numbered = [codes.setdefault(str(group), len(codes)) for group in np.asarray(groups)]
+    return labels, Membership(classes, np.array(numbered))
 
 
 def _coded(y: Labels) -> tuple[Labels, Integers]:

@@ -14,10 +14,10 @@ from metricdtw._cli.report import report
 from metricdtw._errors import InputError
 from metricdtw._io.spreadsheet import csv_text
 from metricdtw._reports.figures import slug
-from metricdtw._reports.page import new_axes
 from metricdtw._reports.tables import Table
 from metricdtw.evaluation import compare
 from metricdtw.plots._duels import SQUARE
+from metricdtw.plots._files import new_axes
 from metricdtw.plots._labels import wrapped
 from metricdtw.plots._rankings import ranks_size
 

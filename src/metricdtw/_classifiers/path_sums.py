@@ -11,7 +11,7 @@ from metricdtw._alignment.aligner import Aligner
 from metricdtw._alignment.comparison import Comparison
 from metricdtw._alignment.view import View
 from metricdtw._classifiers.explanation import Traced
-from metricdtw._descriptors import Features, require_same_width
+from metricdtw._descriptors import Features, Raw, features_of, require_same_width
 from metricdtw._kernels.paths import Clustered, Scoring
 from metricdtw._kernels.structures import Block
 from metricdtw._learning.codebook import Codebook
@@ -80,6 +80,19 @@ class PathSums:
         clusters = self.codebook.assign(self.scoring.features(pair))
         ends = clusters[traced.path + pair.starts]
         return traced._replace(costs=traced.costs * weights[ends[:, :1], ends[:, 1:]])
+
+    def typical_shapes(self, series: Series) -> tuple[Floats, Floats]:
+        """Each cluster's mean window, as (clusters, channels, time), and share of the points."""
+        length = max(getattr(self.scoring.descriptor, "length", Raw.length), 2)
+        windows = features_of(self.scoring.prepared(series), Raw(length))
+        clusters, addresses = self.training.clustered.clusters, windows.addresses()
+        sizes = np.bincount(clusters, minlength=len(self.codebook))
+        values = windows.described.values
+        totals = [
+            np.bincount(clusters, values[addresses + at], len(sizes)) for at in windows.offsets
+        ]
+        means = np.transpose(totals / sizes.clip(1))
+        return means.reshape(len(sizes), series.channels, length), sizes / sizes.sum()
 
     def _compare(self, queries: Prepared, n_jobs: int | None) -> tuple[Comparison, Scoring]:
         training, options = self.training, self.aligning.options

@@ -42,9 +42,11 @@ def evaluate(
     """Train methods and test them, beside what the training data expected of them."""
     from metricdtw import evaluation
     from metricdtw._io.atomic import require_writable
+    from metricdtw.evaluation._thresholds import positive_label
 
     data = reader.read(train, labelled=True)
     tested = None if test is None else reader.read(test, like=data.schema, labelled=True)
+    positive = detection.positive and positive_label(detection.positive, data.y)
     if report is not None:
         require_writable(report, train, test)
     with working():
@@ -62,9 +64,9 @@ def evaluate(
             n_jobs=jobs,
         )
         if report is not None:
-            from metricdtw._reports.evaluation import write_report
+            from metricdtw._reports.evaluation import EvaluationReport
 
-            write_report(result, data, tested, detection.positive, train.name, report)
+            EvaluationReport(result, data, tested, train.name, positive).write(report)
     if tested is None:
         note(f"Held out {len(result.y_test):,} of the {len(data.X):,} series for the test.")
     if as_json:

@@ -1,6 +1,5 @@
 """`metricdtw inspect`: how a file was understood."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,6 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from metricdtw._cli.grouping import with_option_groups
+from metricdtw._cli.options import AsJson
+from metricdtw._cli.output import literal, print_json, print_table, say
 from metricdtw._cli.reading import Reader
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def inspect(
         Path | None,
         typer.Option(metavar="FILE", help="Draw examples of each class (.png, .svg or .pdf)."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show how a file was understood: layout, columns, classes, lengths and gaps."""
     dataset = reader.read(data)
@@ -45,13 +46,13 @@ def inspect(
     if plot is not None:
         _save_examples(dataset, plot)
     if as_json:
-        typer.echo(json.dumps(summary))
+        print_json(summary)
         return
-    console = Console()
-    console.print(_overview(summary))
-    if summary["classes"]:
-        console.print()
-        console.print(_class_table(summary["classes"]))
+    Console().print(_overview(summary))
+    if sizes := summary["classes"]:
+        say()
+        rows = [(label, f"{n:,}", f"{n / len(dataset.X):.1%}") for label, n in sizes.items()]
+        print_table(["Class", "Series", "Share"], rows)
 
 
 def _summarize(dataset: "Dataset") -> dict[str, Any]:
@@ -94,18 +95,7 @@ def _overview(summary: dict[str, Any]) -> Table:
     table.add_column(overflow="fold")
     for name, fact in facts.items():
         if fact:
-            table.add_row(name, _literal(fact))
-    return table
-
-
-def _class_table(sizes: dict[str, int]) -> Table:
-    table = Table(box=None, pad_edge=False)
-    table.add_column("Class", overflow="fold")
-    table.add_column("Series", justify="right")
-    table.add_column("Share", justify="right")
-    total = sum(sizes.values())
-    for label, size in sizes.items():
-        table.add_row(_literal(label), f"{size:,}", f"{size / total:.1%}")
+            table.add_row(name, Text(literal(fact)))
     return table
 
 
@@ -114,16 +104,9 @@ def _joined(names: Iterable[str]) -> str:
     return ", ".join(listed[:_MOST_NAMES]) + (", ..." if len(listed) > _MOST_NAMES else "")
 
 
-def _literal(text: str) -> Text:
-    """Show a file's text as it is, and never as markup or as codes for the terminal."""
-    return Text(text if text.isprintable() else repr(text))
-
-
 def _save_examples(dataset: "Dataset", path: Path) -> None:
-    from matplotlib.figure import Figure
-
     from metricdtw.plots._examples import examples, figure_size
+    from metricdtw.plots._files import drawing
 
-    figure = Figure(figsize=figure_size(dataset), layout="constrained")
-    examples(dataset, ax=figure.add_subplot())
-    figure.savefig(path, dpi=200)
+    with drawing(path, figure_size(dataset)) as ax:
+        examples(dataset, ax)

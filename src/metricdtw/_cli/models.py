@@ -33,6 +33,10 @@ def fit(
         str, typer.Option(metavar="M", help=f"auto (what `advise` would pick); {METHOD_HELP}")
     ] = DEFAULT,
     scoring: Scoring = "accuracy",
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw the metric or the window curve that was learned."),
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> None:
@@ -70,6 +74,14 @@ def fit(
         save_model(model, output)
     chosen = f" ({settings})" if settings else ""
     note(f"Saved {method}{chosen}, fitted on {len(data.X):,} series, as {output}.")
+    if plot is not None:
+        from metricdtw.plots._files import drawing
+        from metricdtw.plots._models import picture_of
+
+        if (picture := picture_of(model)) is None:
+            raise InputError(f"{method} learns no metric and no window, so there is no plot.")
+        with drawing(plot, picture.size) as ax:
+            picture.draw(model, ax)
 
 
 @with_option_groups

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+
+from metricdtw._cli.output import note, print_table, say
 
 if TYPE_CHECKING:
     from metricdtw.evaluation import Duel, MethodComparison
@@ -75,12 +74,12 @@ def report(
     ]
     output = output or (folder if folder.is_dir() else folder.parent) / "report"
     page = write_report(comparison, duels, shots, output)
-    Console().print(_summary(comparison, duels, baseline))
+    _print_summary(comparison, duels, baseline)
     _print_notices(comparison)
-    typer.echo(f"Report: {page}")
+    say(f"Report: {page}")
 
 
-def _summary(comparison: "MethodComparison", duels: Sequence["Duel"], baseline: str) -> Table:
+def _print_summary(comparison: "MethodComparison", duels: Sequence["Duel"], baseline: str) -> None:
     from metricdtw._io.messages import count
     from metricdtw.plots._duels import p_text
 
@@ -88,15 +87,12 @@ def _summary(comparison: "MethodComparison", duels: Sequence["Duel"], baseline: 
         duel.challenger: (f"{duel.wins}/{duel.draws}/{duel.losses}", p_text(duel.p_holm))
         for duel in duels
     }
-    table = Table(box=None, pad_edge=False)
-    table.add_column(f"On {count(len(comparison.accuracy), 'dataset')}", overflow="fold")
-    for heading in ("Rank", "Accuracy", "Win/draw/loss", "Holm p"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    for row in comparison.summary.itertuples():
-        name = Text(row.Index if row.Index.isprintable() else repr(row.Index))
-        figures = f"{row.mean_rank:.2f}", f"{row.mean_accuracy:.4f}"
-        table.add_row(name, *figures, *records.get(row.Index, ()))
-    return table
+    rows = [
+        [name, f"{rank:.2f}", f"{accuracy:.4f}", *records.get(name, ())]
+        for name, rank, accuracy in comparison.summary[["mean_rank", "mean_accuracy"]].itertuples()
+    ]
+    datasets = f"On {count(len(comparison.accuracy), 'dataset')}"
+    print_table([datasets, "Rank", "Accuracy", "Win/draw/loss", "Holm p"], rows)
 
 
 def _print_notices(comparison: "MethodComparison") -> None:
@@ -104,6 +100,6 @@ def _print_notices(comparison: "MethodComparison") -> None:
     from metricdtw._reports.study import left_out_by_reason, notices
 
     for reason, datasets in left_out_by_reason(comparison).items():
-        typer.echo(f"Left out ({reason}): {listing(datasets)}.", err=True)
+        note(f"Left out ({reason}): {listing(datasets)}.")
     for notice in notices(comparison):
-        typer.echo(notice, err=True)
+        note(notice)

@@ -20,7 +20,7 @@ _CONTENTS = "model.json"
 
 
 def write_bundle(path: str | os.PathLike[str], contents: dict[str, Any], arrays: Arrays) -> None:
-    text = json.dumps(contents, indent=1, allow_nan=False, default=lambda number: number.item())
+    text = json.dumps(contents, indent=1, allow_nan=False, default=_plain_number)
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as bundle:
         # A ZipInfo has a fixed date, so equal models give equal files.
         bundle.writestr(zipfile.ZipInfo(_CONTENTS), text)
@@ -50,6 +50,11 @@ def read_bundle(path: str | os.PathLike[str], newest: int) -> tuple[dict[str, An
         f"{path} has model format {contents['format']}, but this version reads up to {newest}. "
         "Upgrade metricdtw."
     )
+
+
+def _plain_number(number: Any) -> Any:
+    # Through its text, since a float32 window of 0.1 means 0.1.
+    return float(str(number)) if isinstance(number, np.floating) else number.item()
 
 
 def _array(data: bytes) -> NDArray[Any]:

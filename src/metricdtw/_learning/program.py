@@ -19,6 +19,9 @@ from metricdtw._types import Floats, Integers, Rough
 
 _HINGES_PER_WEIGHT = 60.0
 _TOLERANCE = 1e-10
+# Weights of exactly 0 can put many series at distance 0, of which the first would always win.
+# With this floor the unlearned distance decides among them.
+_FLOOR = 1e-10
 _HIGHS_OPTIONS = {
     "output_flag": False,
     "presolve": "off",
@@ -59,9 +62,10 @@ class Program:
         guess = self.units / self.units.sum() if start is None else start * self.units
         optimum = self._descend((1 - mu) / mu * self.pull, guess[used])
         # Any weight is optimal for clusters that never met, but 0 would let them match for free.
-        weights = np.full(len(self.units), optimum.sum() / self.units.sum())
+        typical = optimum.sum() / self.units.sum()
+        weights = np.full(len(self.units), typical)
         weights[used] = optimum / self.units[used]
-        return weights
+        return np.maximum(weights, _FLOOR * typical)
 
     def _descend(self, pull: Floats, weights: Floats) -> Floats:
         here, steepness = self._point(pull, weights), self.steepness.copy()

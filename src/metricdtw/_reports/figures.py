@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 
-from metricdtw._io.atomic import replacing
-from metricdtw._reports.page import embedded, new_axes
+from metricdtw._reports.page import embedded
+from metricdtw.plots._files import new_axes, save
 
 Result = TypeVar("Result")
 
@@ -31,11 +30,8 @@ def save_figure(
     figure = plot(result, new_axes(size)).figure.figure
     figure.draw_without_rendering()
     figure.set_layout_engine("none")  # Every format gets the same layout, which is found once.
-    with replacing(stem.with_suffix(".png")) as path:
-        figure.savefig(path, dpi=200)
-    # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
-    with replacing(stem.with_suffix(".pdf")) as path, rc_context({"pdf.fonttype": 42}):
-        figure.savefig(path, metadata={"CreationDate": None})
+    for suffix in ".png", ".pdf":
+        save(figure, stem.with_suffix(suffix))
     return Picture(stem.name, embedded(figure))
 
 

@@ -5,7 +5,6 @@ import io
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 
@@ -20,11 +19,6 @@ def render(template_name: str, **values: object) -> str:
     )
     environment.filters["embedded"] = embedded
     return environment.get_template(template_name).render(values)
-
-
-def new_axes(size: tuple[float, float]) -> Axes:
-    """Axes on a figure of `size` inches that pyplot does not know, so no window can open."""
-    return Figure(figsize=size, layout="constrained").add_subplot()
 
 
 def embedded(figure: Figure) -> str:

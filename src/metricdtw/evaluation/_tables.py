@@ -65,11 +65,22 @@ def confusion_table(outcome: Outcome) -> Table:
     return Table(["True \\ predicted", *labels, "Sensitivity", "Specificity"], rows)
 
 
+def auc_table(result: Evaluation, label: Any) -> Table:
+    curves = {name: outcome.rocs[label] for name, outcome in result.results.items()}
+    table = Table(["Method", "AUC", "95% interval"], [])
+    base = result.advice and curves[result.advice.baseline]
+    table.headings.extend(["p against the baseline (DeLong)"] if base else [])
+    for name, curve in curves.items():
+        p = ["" if curve is base else figure(curve.p_value(base), 4)] if base else []
+        table.rows.append([name, figure(curve.auc), span(curve.auc_interval), *p])
+    return table
+
+
 def threshold_text(threshold: Threshold) -> str:
     return (
-        f"Distances to class {threshold.positive} are multiplied by "
-        f"{threshold.distance_factor:.3g}, which in cross-validation gave sensitivity "
-        f"{threshold.sensitivity:.3f} and specificity {threshold.specificity:.3f}."
+        f"Class {threshold.positive} is answered above a score of {threshold.score:.3g}. "
+        f"In cross-validation that gave sensitivity {threshold.sensitivity:.3f} "
+        f"and specificity {threshold.specificity:.3f}."
     )
 
 

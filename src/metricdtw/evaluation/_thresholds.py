@@ -136,8 +136,8 @@ class Chooser:
 
     def __init__(self, goal: Goal, training: Training) -> None:
         self.goal, self.training = goal, training
-        self.code = positive_class(goal.positive, training)
-        self.label = training.labels.tolist()[self.code]
+        self.label = positive_label(goal.positive, training.y)
+        self.code = training.labels.tolist().index(self.label)
         self.is_positive = training.membership.classes == self.code
         groups = training.membership.groups
         if min(len(set(groups[side])) for side in (self.is_positive, ~self.is_positive)) < 2:
@@ -166,8 +166,8 @@ class Chooser:
         cuts = np.r_[(levels[1:] + levels[:-1]) / 2, np.setdiff1d(0.5, levels)]
         positives, negatives = np.sort(own[is_positive]), np.sort(own[~is_positive])
         misses, passes = positives.searchsorted(cuts), negatives.searchsorted(cuts)
-        sensitivity = (len(positives) - misses) / max(len(positives), 1)
-        specificity = passes / max(len(negatives), 1)
+        sensitivity: Any = (len(positives) - misses) / max(len(positives), 1)
+        specificity: Any = passes / max(len(negatives), 1)
         if goal.sensitivity is not None:
             merits = [sensitivity.clip(max=goal.sensitivity), specificity, sensitivity]
         elif goal.specificity is not None:
@@ -178,14 +178,15 @@ class Chooser:
         return Threshold(self.label, *(float(v[best]) for v in (cuts, sensitivity, specificity)))
 
 
-def positive_class(label: Any, training: Training) -> int:
-    """The code of the class to detect: that of `label`, or else of the rarer of two."""
-    labels, sizes = training.labels.tolist(), np.bincount(training.membership.classes)
+def positive_label(label: Any, y: Any) -> Any:
+    """The class to detect, as `y` spells it: `label`, or else the rarer of two."""
+    distinct, sizes = np.unique(y, return_counts=True)
+    labels = distinct.tolist()
     if label is None:
         if len(sizes) != 2 or sizes[0] == sizes[1]:
             raise InputError(f"Name the class to detect with --positive: one of {labels}.")
-        return int(sizes.argmin())
+        return labels[sizes.argmin()]
     [matched] = match_labels([label], labels).tolist()
     if matched not in labels:
         raise InputError(f"The positive class is {label!r}, but the classes are {labels}.")
-    return labels.index(matched)
+    return matched

@@ -63,7 +63,10 @@ class Trial:
         return scores
 
     def fit(self) -> Any:
-        self.model.fit(_portable(self.training.X), self.training.y)
+        try:
+            self.model.fit(_portable(self.training.X), self.training.y)
+        except ValueError as error:
+            raise InputError(f"{type(self.model).__name__} could not be fitted. {error}") from error
         return self.model
 
     def _fold_scores(self, folds: Sequence[Flags]) -> Iterator[Floats]:

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from metricdtw._errors import InputError
-from metricdtw.plots._style import GREY, colour, plain, tidy
+from metricdtw.plots._style import GREY, axes, colour, divide, plain, tidy
 
 if TYPE_CHECKING:
     from metricdtw._io.dataset import Dataset
@@ -40,7 +40,7 @@ def examples(dataset: "Dataset", ax: Axes | None = None, *, n_examples: int = 5)
     if n_examples < 1:
         raise InputError(f"n_examples must be at least 1, not {n_examples}.")
     classes, n_channels, shape = _arrangement(dataset)
-    panels = _divide(ax or _new_axes(dataset), shape)
+    panels = divide(axes(ax, figure_size(dataset)), shape)
     for position, (label, members) in enumerate(classes.items()):
         spread = np.linspace(0, len(members) - 1, min(n_examples, len(members))).astype(int)
         column = panels[:, position] if n_channels > 1 else [panels.flat[position]]
@@ -71,21 +71,6 @@ def _arrangement(dataset: "Dataset") -> tuple[dict[str, NDArray[Any]], int, tupl
     return classes, n_channels, (rows, columns)
 
 
-def _new_axes(dataset: "Dataset") -> Axes:
-    import matplotlib.pyplot as plt  # Chooses a backend, which a caller with axes does not need.
-
-    return plt.subplots(figsize=figure_size(dataset), layout="constrained")[1]
-
-
-def _divide(ax: Axes, shape: tuple[int, int]) -> NDArray[Any]:
-    area = ax.get_subplotspec()
-    if area is None:
-        raise InputError("ax must be a subplot, so that it can be divided into panels.")
-    panels = area.subgridspec(*shape).subplots(sharex=True, sharey="row", squeeze=False)
-    ax.remove()
-    return np.asarray(panels)
-
-
 def _finish(panels: NDArray[Any], dataset: "Dataset", n_classes: int, n_channels: int) -> None:
     for panel in panels.flat:
         tidy(panel)
@@ -99,8 +84,12 @@ def _finish(panels: NDArray[Any], dataset: "Dataset", n_classes: int, n_channels
     names = dataset.channels or (numbered if n_channels > 1 else ["Value"])
     for row, panel in enumerate(panels[:, 0]):
         panel.set_ylabel(plain(names[row if n_channels > 1 else 0], 16))
-        if n_channels == 1 and row:
-            panel.sharey(panels[0, 0])
+    for first, *others in panels if n_channels > 1 else [panels.ravel()]:
+        for panel in others:
+            panel.sharey(first)
+        first.autoscale(axis="y")
+    for panel in panels[:, 1:].flat:
+        panel.tick_params(labelleft=False)
     panels[0, 0].figure.align_ylabels(panels[:, 0])
     if note := _omissions(dataset, n_classes, n_channels):
         panels[-1, 0].annotate(

@@ -1,6 +1,15 @@
 """What all plots share: colours, plain axes, and text that stays text."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
+from numpy.typing import NDArray
+
+from metricdtw._errors import InputError
+from metricdtw._types import Floats
 
 # Okabe and Ito's colours, which stay distinct under colour blindness. Their yellow is left out,
 # as it is too pale for lines.
@@ -35,3 +44,31 @@ def axes(ax: Axes | None, size: tuple[float, float] = (5, 4)) -> Axes:
     from matplotlib import pyplot  # Picks a back end, which drawing to a file has no need of.
 
     return pyplot.figure(figsize=size, layout="constrained").add_subplot()
+
+
+def divide(
+    ax: Axes, shape: tuple[int, int], heights: Sequence[float] | None = None, share_x: bool = True
+) -> NDArray[Any]:
+    """Replace the axes by a grid of panels."""
+    area = ax.get_subplotspec()
+    if area is None:
+        raise InputError("ax must be a subplot, so that it can be divided into panels.")
+    grid = area.subgridspec(*shape, height_ratios=heights)
+    panels = grid.subplots(sharex=share_x, squeeze=False)
+    ax.remove()
+    return np.asarray(panels)
+
+
+def draw_table(ax: Axes, shades: Floats, texts: NDArray[Any], names: list[str]) -> AxesImage:
+    """Draw a square table of cells shaded from 0 to 1, with their texts if there is room."""
+    image = ax.imshow(shades, "Blues", vmin=0, vmax=1)
+    size = min(9, 100 / len(names))
+    for (row, column), text in np.ndenumerate(texts if len(names) <= 16 else []):
+        ink = "white" if shades[row, column] > 0.6 else "black"
+        ax.text(column, row, text, color=ink, size=size, ha="center", va="center")
+    ticks = range(0, len(names), 1 + len(names) // 25)
+    turned = sum(len(names[tick]) + 1 for tick in ticks) > 45
+    ax.set_xticks(ticks, names[:: ticks.step], rotation=90 * turned, size="small")
+    ax.set_yticks(ticks, names[:: ticks.step], size="small")
+    ax.tick_params(length=0)
+    return image

@@ -1,0 +1,84 @@
+"""What a fitted classifier learned."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+from sklearn.utils.validation import check_is_fitted
+
+from metricdtw._classifiers.dtw import DTWClassifier
+from metricdtw._classifiers.metric import MetricDTWClassifier
+from metricdtw._errors import InputError
+from metricdtw._scoring import SCORINGS
+from metricdtw.plots._style import GREY, axes, colour, divide, draw_table, tidy
+
+_METRIC_SIZE = (8.0, 3.8)
+_CURVE_SIZE = (5.5, 3.2)
+_MOST_CHANNELS = 6
+
+
+def metric(model: MetricDTWClassifier, ax: Axes | None = None) -> tuple[Axes, Axes]:
+    """Draw each cluster's mean shape and share of the points, and the weights between clusters.
+
+    The two panels take the place of `ax`. Of several channels, the first six are drawn.
+    """
+    if not isinstance(model, MetricDTWClassifier):
+        raise InputError(f"Only a MetricDTWClassifier has a metric, not a {type(model).__name__}.")
+    check_is_fitted(model)
+    left, right = divide(axes(ax, _METRIC_SIZE), (1, 2), share_x=False)[0]
+    _draw_shapes(left, *model._path_sums.typical_shapes(model._series))
+
+    names = [str(number + 1) for number in range(len(model.weights_))]
+    relative = model.weights_ / (model.weights_.max() or 1)
+    image = draw_table(right, relative, np.char.mod("%.2f", relative), names)
+    right.figure.colorbar(image, ax=right, shrink=0.8).ax.tick_params(labelsize="small")
+    right.set(xlabel="Cluster", ylabel="Cluster")
+    right.set_title("Weights, relative to the greatest", size="medium")
+    return left, right
+
+
+def window_curve(model: DTWClassifier, ax: Axes | None = None) -> Axes:
+    """Draw the leave-one-out score of each window, for a model fitted with window="cv"."""
+    scores = getattr(model, "window_scores_", None)
+    if scores is None or model.window_ is None:
+        raise InputError('Only a DTWClassifier fitted with window="cv" has a window curve.')
+    ax = axes(ax, _CURVE_SIZE)
+    ax.plot(np.linspace(0, 1, len(scores)), scores, color=colour(0))
+    ax.plot(model.window_, scores.max(), "o", color=colour(1), label=f"Chosen: {model.window_:.0%}")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set(xlabel="Window", ylabel=f"Leave-one-out {SCORINGS[model.scoring]}")
+    ax.legend(frameon=False, fontsize="small")
+    tidy(ax)
+    return ax
+
+
+class Picture(NamedTuple):
+    draw: Callable[[Any, Axes], object]
+    size: tuple[float, float]
+
+
+def picture_of(model: object) -> Picture | None:
+    """The plot that shows what this model learned, if there is one."""
+    if isinstance(model, MetricDTWClassifier):
+        return Picture(metric, _METRIC_SIZE)
+    has_curve = getattr(model, "window_scores_", None) is not None
+    return Picture(window_curve, _CURVE_SIZE) if has_curve else None
+
+
+def _draw_shapes(ax: Axes, shapes: Any, shares: Any) -> None:
+    """Small drawings on one scale, in a grid of cells of size 1."""
+    across = int(np.ceil(np.sqrt(len(shapes))))
+    height = 0.3 / (np.abs(shapes[:, :_MOST_CHANNELS]).max() or 1)
+    for cluster, (shape, share) in enumerate(zip(shapes, shares, strict=True)):
+        row, column = divmod(cluster, across)
+        times = column + np.linspace(0, 0.8, shape.shape[1])
+        ax.plot(times[[0, -1]], [-row, -row], color="0.85", linewidth=0.8)
+        for channel, values in enumerate(shape[:_MOST_CHANNELS]):
+            ax.plot(times, values * height - row, color=colour(channel), linewidth=1.5)
+        size = "small" if across < 5 else "xx-small"
+        ax.text(column, 0.34 - row, f"{cluster + 1} ({share:.0%})", color=GREY, size=size)
+    ax.set_ylim(-((len(shapes) - 1) // across) - 0.4, 0.55)
+    ax.set_title("Mean shape of each cluster", size="medium")
+    ax.set_axis_off()
