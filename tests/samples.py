@@ -1,9 +1,12 @@
 """Seeded series and settings for the property tests."""
 
+import json
+import time
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import metricdtw as md
 import reference
@@ -67,3 +70,17 @@ def write_ucr(path, X, y=None):
     rows = ("\t".join(map(str, [*label, *x])) + "\n" for label, x in zip(labels, X, strict=True))
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text("".join(rows))
+
+
+def findings(folder):
+    """What a study found, without its timings."""
+    runs = [json.loads(file.read_text()) for file in sorted(Path(folder).glob("runs/[!.]*"))]
+    table = pd.read_csv(Path(folder) / "results.csv").drop(columns="seconds")
+    return table.to_csv(), [run | {"seconds": None} for run in runs]
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
