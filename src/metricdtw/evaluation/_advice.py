@@ -21,6 +21,9 @@ from metricdtw.evaluation._uncertainty import LEVEL, influences, variance_of_one
 SWITCH, STAY, UNCLEAR = "switch", "stay", "too little data to tell"
 # "Stay" means that a gain of this much is ruled out.
 _WORTHWHILE = 1.02
+# Series are each other's neighbours, so their held-out mistakes are not independent. Two mutual
+# neighbours err together, and about half of all series are in such a pair.
+_DEPENDENCE = 1.5
 
 
 @dataclass(frozen=True)
@@ -174,5 +177,6 @@ def _reach(own: Floats, base: Floats, scoring: str, membership: Membership, riva
     by_group = np.bincount(membership.groups, paired)
     # Influences are already corrected for the mean of n series, not for that of fewer groups.
     correction = (1 - 1 / len(truth)) / (1 - 1 / len(by_group))
-    variance = correction * (by_group**2).sum() + variance_of_one_series(scoring, truth)
+    variance = _DEPENDENCE * correction * (by_group**2).sum()
+    variance += variance_of_one_series(scoring, truth)
     return float(student.isf((1 - LEVEL) / 2 / rivals, len(by_group) - 1) * np.sqrt(variance))
