@@ -78,6 +78,12 @@ def test_a_last_label_is_looked_for_last(read, plain):
     assert plain(read("0.1,0.2,1\n", like=like)) == ([[0.1, 0.2]], [1])
 
 
+@pytest.mark.parametrize("word", ["inf", "error"])
+def test_a_word_among_the_last_values_is_no_label(read, word):
+    with pytest.raises(InputError, match="line 1, column 4"):
+        read(f"0,0.5,0.7,{word}\n", like=read(FRACTIONS).schema)
+
+
 def test_numbered_columns_do_not_carry_over(read):
     content = "p,1,0.5,0.7\nq,2,0.1,0.9\n"
     with pytest.raises(InputError, match="given by number"):

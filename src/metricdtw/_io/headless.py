@@ -20,7 +20,7 @@ def find_label(table: Table, names: list[str], like: Schema | None) -> str | Non
     if len(names) < 2:
         return None
     starts_with_words = any(map(is_word, table.codes(names[0])[1]))
-    if not table.is_numeric(names[-1]):
+    if not table.is_numeric(names[-1]) and _may_end_with_labels(table, names[-1], like):
         if starts_with_words:
             raise _may_be_ids(table)
         return names[-1]
@@ -37,6 +37,13 @@ def find_label(table: Table, names: list[str], like: Schema | None) -> str | Non
     if starts_with_words:
         _doubt_lone_first_row(table, names[0])
     return label
+
+
+def _may_end_with_labels(table: Table, last: str, like: Schema | None) -> bool:
+    """Where the training file starts with its labels, unknown words at the end are bad values."""
+    if like is None or like.label != "first":
+        return True
+    return not set(table.codes(last)[1]).isdisjoint(like.classes)
 
 
 def _doubt_lone_first_row(table: Table, label: str) -> None:
