@@ -5,7 +5,7 @@ import numpy as np
 from metricdtw._alignment.options import cell_count, cell_effort, radius_at, require_finite
 from metricdtw._kernels.structures import Moves, Rule, Workspace
 from metricdtw._kernels.vectors import LANES
-from metricdtw._kernels.wavefront import SQUARE, Pair, Progress, fill_waves, trace_squares
+from metricdtw._kernels.wavefront import SQUARE, Pair, fill_waves, trace_squares
 from metricdtw._limits import require_cells, require_memory
 from metricdtw._parallel import stop_if_abandoned
 from metricdtw._types import Floats, Integers
@@ -40,12 +40,12 @@ def pair_moves(x: Floats, y: Floats, rule: Rule) -> tuple[float, Integers, Moves
 
 
 def _fill(pair: Pair, rule: Rule, work: Workspace) -> tuple[float, int, int]:
-    progress = Progress(0, 0, (np.inf, 0, 0))
-    while progress.wave < len(pair.tops) + len(pair.sides) - 1:
+    wave, row, end = 0, 0, (np.inf, 0, 0)
+    while wave < len(pair.tops) + len(pair.sides) - 1:
         stop_if_abandoned()
-        progress = fill_waves(pair, rule, work, progress, _budget(rule))
-    require_finite(progress.end[0])
-    return progress.end
+        wave, row, end = fill_waves(pair, rule, work, (wave, row, end), _budget(rule))
+    require_finite(end[0])
+    return end
 
 
 def _budget(rule: Rule) -> int:

@@ -5,7 +5,7 @@ and a path is found by filling again the squares that it crosses. Both kernels d
 of work and return where to go on, so that Python can notice Ctrl-C in between.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from metricdtw._kernels.compiling import inlined, kernel
 from metricdtw._kernels.paths import walk_back
@@ -31,10 +31,9 @@ class Pair(NamedTuple):
     edges: Floats  # The top and side that each square started from; empty if no path is wanted.
 
 
-class Progress(NamedTuple):
-    wave: int
-    row: int
-    end: tuple[float, int, int]  # The best so far: distance, i and j.
+# The wave, the row within it, and the best end so far as (distance, i, j). Not a NamedTuple:
+# returning one runs Python code, and Numba crashes if Ctrl-C arrives there.
+Progress: TypeAlias = tuple[int, int, tuple[float, int, int]]
 
 
 @kernel
@@ -73,7 +72,7 @@ def fill_waves(
                 end = found
         row += count
         budget -= 1
-    return Progress(wave, row, end)
+    return wave, row, end
 
 
 @kernel
