@@ -101,8 +101,7 @@ class PathSums:
         scoring = Scoring(
             queries.clustered,
             training.clustered,
-            training.scoring.layout.stride,
-            training.scoring.offsets,
+            training.scoring.layout,
             options.rooted,
             self.codebook.slots,
         )

@@ -3,54 +3,127 @@
 Sums only ever add, so a spike leaves no rounding error behind it and zeros stay zeros.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from metricdtw._kernels.compiling import inlined, routine
-from metricdtw._kernels.structures import SLIDING_PITCH, Layout
+from metricdtw._kernels.structures import COST_PITCH, TILE_ROWS, Layout, Reach, Tile, Workspace
 from metricdtw._kernels.vectors import (
     Vector,
     add_square,
     keep_rolled,
     load,
     splat,
+    sqrt,
     store,
     where_less,
 )
 from metricdtw._types import Floats
 
+# So many entries of y stay in registers while a row of x goes by.
+_HELD = 8
 
-@inlined
-def run_cost(x: Floats, y: Floats, layout: Layout, i: int, j: int) -> Vector:
-    """The squared distance between the runs that start at times i and j."""
-    stride = layout.stride
-    return _add_squares(splat(0.0), x, y, i * stride, j * stride, layout.run * stride)
-
-
-@inlined
-def add_repeats(total: Vector, x: Floats, y: Floats, layout: Layout, i: int, j: int) -> Vector:
-    for k in range(len(layout.repeats)):
-        keep_rolled()
-        at = layout.repeats[k]
-        total = add_square(total, load(x, i * layout.stride + at) - load(y, j * layout.stride + at))
-    return total
-
-
-@inlined
-def lagged_cost(
-    x: Floats, y: Floats, layout: Layout, i: int, j: int, kept: Floats, slot: int, known: bool
-) -> Vector:
-    """The cost of two runs, of which the first was the second of cell (i - lag, j - lag)."""
-    first = load(kept, slot) if known else run_cost(x, y, layout, i, j)
-    second = run_cost(x, y, layout, i + layout.lag, j + layout.lag)
-    store(kept, slot, second)
-    return first + second
+# A rule's layout, rooted and sliding. Without its penalty, one compilation serves every rule.
+Style: TypeAlias = tuple[Layout, bool, bool]
 
 
 @routine
-def slide(
+def write_costs(x: Floats, style: Style, reach: Reach, tile: Tile, j: int, work: Workspace) -> int:
+    """Put the tile's costs in row j into `work.costs`, and return where column 0 would be."""
+    layout, rooted, sliding = style
+    start, stop = columns_of(reach, tile, j)
+    if sliding:
+        first_row = j - j % TILE_ROWS
+        height = min(TILE_ROWS, tile.stop_row - first_row)
+        slid_from = max(tile.first_column - height + 1, first_row + reach.low)
+        if j == first_row:
+            _slide(x, work.y, layout, range(slid_from, stop), j, height, work.costs)
+        origin = j % TILE_ROWS * COST_PITCH - slid_from
+    else:
+        origin = j % 2 * (tile.stop_column - tile.first_column) - tile.first_column
+    if start >= stop:
+        return origin
+
+    stride, lag, none = layout.stride, layout.lag, work.kept[:0]
+    out, x, y = (
+        work.costs[origin + start : origin + stop],
+        x[start * stride :],
+        work.y[j * stride :],
+    )
+    if lag:
+        # A cell's first run was the second of cell (i - lag, j - lag), if that was filled.
+        kept = work.kept[j % lag * (reach.rows + reach.columns) + reach.rows - j + start :]
+        unknown = min(tile.pruned + lag, stop) if j >= lag else stop
+        if unknown > start:
+            _write_runs(x, y, layout, kept[: unknown - start], none)
+        _write_runs(x[lag * stride :], y[lag * stride :], layout, out, kept)
+    elif not sliding:
+        _write_runs(x, y, layout, out, none)
+
+    for at in layout.repeats:
+        _add_held(x[at:], y[at:], stride, 1, False, out, none)
+    if rooted:
+        for cell in range(len(out)):
+            store(out, cell, sqrt(load(out, cell)))
+    _bar(out, start, range(start, min(stop, j + reach.shared_low)), j, work.band)
+    _bar(out, start, range(max(start, j + reach.shared_high + 1), stop), j, work.band)
+    return origin
+
+
+@inlined
+def columns_of(reach: Reach, tile: Tile, j: int) -> tuple[int, int]:
+    """Where row j starts and stops, within both the band and the tile."""
+    return max(tile.first_column, j + reach.low), min(tile.stop_column, j + reach.high + 1)
+
+
+@routine
+def _write_runs(x: Floats, y: Floats, layout: Layout, out: Floats, kept: Floats) -> None:
+    """Write the squared distance from y's first run to each of x's.
+
+    If there are `kept` distances, add them, and keep the new ones in their place.
+    """
+    stride, entries = layout.stride, layout.run * layout.stride
+    for at in range(0, entries, _HELD):
+        exchanged = kept if at + _HELD >= entries else kept[:0]
+        if entries - at >= _HELD:  # The same call, which the compiler can then strip of its tests.
+            _add_held(x[at:], y[at:], stride, _HELD, at == 0, out, exchanged)
+        else:
+            _add_held(x[at:], y[at:], stride, entries - at, at == 0, out, exchanged)
+
+
+@inlined
+def _add_held(
+    x: Floats, y: Floats, stride: int, count: int, fresh: bool, out: Floats, kept: Floats
+) -> None:
+    held = (
+        load(y, 0),
+        load(y, 1),
+        load(y, 2),
+        load(y, 3),
+        load(y, 4),
+        load(y, 5),
+        load(y, 6),
+        load(y, 7),
+    )
+    for cell in range(len(out)):
+        keep_rolled()
+        total = splat(0.0) if fresh else load(out, cell)
+        for k in range(_HELD):
+            if k < count:
+                total = add_square(total, load(x, cell * stride + k) - held[k])
+        if len(kept):
+            store(out, cell, load(kept, cell) + total)
+            store(kept, cell, total)
+        else:
+            store(out, cell, total)
+
+
+@routine
+def _slide(
     x: Floats, y: Floats, layout: Layout, starts: range, j: int, height: int, out: Floats
 ) -> None:
-    """Write `run_cost` of cells (i + h, j + h) to row h of `out`, for each i and h < height."""
+    """Write the costs of cells (i + h, j + h) to row h of `out`, for each i and h < height."""
     stride, run = layout.stride, layout.run
     for cell, i in enumerate(starts):
         if stride == 1:  # The same call, which the compiler can then strip of its inner loops.
@@ -64,7 +137,7 @@ def _slide_diagonal(
     x: Floats, y: Floats, stride: int, run: int, i: int, j: int, height: int, out: Floats, cell: int
 ) -> None:
     """Each run is a suffix of the first one, plus a prefix of what follows that."""
-    x_at, y_at, step = i * stride, j * stride, SLIDING_PITCH + 1
+    x_at, y_at, step = i * stride, j * stride, COST_PITCH + 1
     prefix = splat(0.0)
     for h in range(height):
         keep_rolled()
@@ -90,7 +163,9 @@ def _add_squares(total: Vector, x: Floats, y: Floats, x_at: int, y_at: int, coun
 
 
 @inlined
-def within_band(cost: Vector, band: Floats, diagonal: int) -> Vector:
-    """Make the cost infinite in the lanes whose band does not hold this diagonal."""
-    cost = where_less(splat(diagonal), load(band, 0), splat(np.inf), cost)
-    return where_less(load(band, 1), splat(diagonal), splat(np.inf), cost)
+def _bar(out: Floats, start: int, columns: range, j: int, band: Floats) -> None:
+    """Make these costs infinite in the lanes whose own band does not hold them."""
+    for i in columns:
+        diagonal, never = splat(i - j), splat(np.inf)
+        cost = where_less(diagonal, load(band, 0), never, load(out, i - start))
+        store(out, i - start, where_less(load(band, 1), diagonal, never, cost))

@@ -5,8 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from metricdtw._kernels.compiling import inlined, kernel
-from metricdtw._kernels.recurrence import Reach, trace_origin
-from metricdtw._kernels.structures import Block, Described, Moves, Paths, Trace
+from metricdtw._kernels.recurrence import trace_origin
+from metricdtw._kernels.structures import Block, Described, Layout, Moves, Paths, Reach, Trace
+from metricdtw._kernels.vectors import (
+    LANES,
+    Vector,
+    add_square,
+    keep_rolled,
+    lane_numbers,
+    load_along,
+    splat,
+    sum_of_lanes,
+    where_less,
+)
 from metricdtw._types import Floats, Integers
 
 
@@ -23,8 +34,7 @@ class Scoring(NamedTuple):
 
     queries: Clustered
     candidates: Clustered
-    stride: int
-    offsets: Integers
+    layout: Layout
     rooted: bool
     slots: Integers
 
@@ -48,7 +58,7 @@ def walk_back(
 @kernel
 def add_path_sums(scoring: Scoring, block: Block, paths: Paths, out: Floats) -> None:
     """Add the cost of each step to `out[query, candidate, its pair of clusters]`."""
-    queries, candidates, stride = scoring.queries, scoring.candidates, scoring.stride
+    queries, candidates, layout = scoring.queries, scoring.candidates, scoring.layout
     for row, query in enumerate(block.queries):
         x, x_clusters = _series(queries, query)
         for column, candidate in enumerate(block.candidates):
@@ -57,8 +67,10 @@ def add_path_sums(scoring: Scoring, block: Block, paths: Paths, out: Floats) -> 
             for move in paths.moves[row, column]:
                 if move == 0:
                     break
-                cost = _squared_distance(x, i * stride, y, j * stride, scoring.offsets)
-                slot = scoring.slots[x_clusters[i], y_clusters[j]]
+                cost = _squared_distance(x, i * layout.stride, y, j * layout.stride, layout)
+                # Unsigned indices spare the check for negative ones.
+                a, b = np.uintp(x_clusters[np.uintp(i)]), np.uintp(y_clusters[np.uintp(j)])
+                slot = np.uintp(scoring.slots[a, b])
                 out[row, column, slot] += np.sqrt(cost) if scoring.rooted else cost
                 i, j = i - (move & 1), j - (move >> 1)
 
@@ -70,10 +82,26 @@ def _series(series: Clustered, member: int) -> tuple[Floats, Integers]:
 
 
 @inlined
-def _squared_distance(x: Floats, x_at: int, y: Floats, y_at: int, offsets: Integers) -> float:
-    total = 0.0
-    for offset in offsets:
-        # Unsigned indices spare the check for negative ones.
-        gap = x[np.uintp(x_at + offset)] - y[np.uintp(y_at + offset)]
+def _squared_distance(x: Floats, x_at: int, y: Floats, y_at: int, layout: Layout) -> float:
+    entries, later = layout.run * layout.stride, layout.lag * layout.stride
+    squares = _add_run(splat(0.0), x, x_at, y, y_at, entries)
+    if later:
+        squares = _add_run(squares, x, x_at + later, y, y_at + later, entries)
+    total = sum_of_lanes(squares)
+    for k in range(len(layout.repeats)):
+        keep_rolled()
+        gap = x[np.uintp(x_at + layout.repeats[k])] - y[np.uintp(y_at + layout.repeats[k])]
         total += gap * gap
     return total
+
+
+@inlined
+def _add_run(squares: Vector, x: Floats, x_at: int, y: Floats, y_at: int, entries: int) -> Vector:
+    """Here the lanes take the entries of one descriptor. A margin follows the last series."""
+    for at in range(0, entries, LANES):
+        keep_rolled()
+        gaps = load_along(x, x_at + at) - load_along(y, y_at + at)
+        squares = add_square(
+            squares, where_less(lane_numbers(), splat(entries - at), gaps, splat(0.0))
+        )
+    return squares

@@ -1,21 +1,22 @@
 """The DTW recurrence over one tile of the table. Every alignment in the package runs through it."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from metricdtw._kernels.compiling import inlined, routine
-from metricdtw._kernels.costs import add_repeats, lagged_cost, run_cost, slide, within_band
+from metricdtw._kernels.costs import columns_of, write_costs
 from metricdtw._kernels.structures import (
-    SLIDING_PITCH,
-    TILE_ROWS,
     Lanes,
+    Reach,
     Rule,
+    Tile,
     Trace,
     Workspace,
 )
 from metricdtw._kernels.vectors import (
     LANES,
+    MANY_REGISTERS,
     Vector,
     add_by_multiplier,
     keep_rolled,
@@ -23,23 +24,12 @@ from metricdtw._kernels.vectors import (
     load,
     minimum,
     splat,
-    sqrt,
     store,
 )
 from metricdtw._types import Floats
 
-
-class Reach(NamedTuple):
-    """What the lanes' bands cover between them, and what they all share."""
-
-    low: int
-    high: int
-    shared_low: int
-    shared_high: int
-    first_end: int  # No path ends in an earlier row.
-    width: int  # The most cells that a row holds.
-    rows: int
-    columns: int
+# The diagonal and the left neighbour of a row's next cell.
+Cursor: TypeAlias = tuple[Vector, Vector]
 
 
 @inlined
@@ -76,107 +66,112 @@ def trace_origin(reach: Reach, j: int) -> int:
     return j * reach.width - max(j + reach.low, 0)
 
 
-class Tile(NamedTuple):
-    first_row: int
-    stop_row: int
-    first_column: int
-    stop_column: int
-    pruned: int  # Earlier rows may have left out the columns before this one.
-
-
 @routine
 def fill_tile(
     x: Floats, rule: Rule, reach: Reach, tile: Tile, work: Workspace, trace: Trace | None
 ) -> None:
     """Advance `work.top` to the tile's last row, and `work.side` to its last column."""
-    layout, top, side = rule.layout, work.top, work.side
+    layout = rule.layout
     even = reach.low == reach.shared_low and reach.high == reach.shared_high
-    plain = (
-        even
-        and layout.stride == layout.run == 1
-        and not layout.lag
-        and not len(layout.repeats)
-        and not rule.rooted
-    )
-    slid_from = 0
-
-    corner = load(side, 0)
-    store(side, 0, load(top, tile.stop_column - 1))
-    for j in range(tile.first_row, tile.stop_row):
-        start = max(tile.first_column, j + reach.low)
-        stop = min(tile.stop_column, j + reach.high + 1)
-        slot = j - tile.first_row + 1
-        diagonal, left = corner, load(side, slot)
-        corner = left
-        if tile.first_column < start < stop:
-            diagonal, left = load(top, start - 1), splat(np.inf)
-
-        if rule.sliding and j % TILE_ROWS == 0:
-            height = min(TILE_ROWS, tile.stop_row - j)
-            slid_from = max(tile.first_column - height + 1, j + reach.low)
-            slide(x, work.y, layout, range(slid_from, stop), j, height, work.slid)
-
-        cell = trace_origin(reach, j)
-        if plain:
-            sample = load(work.y, j)
-            for i in range(start, stop):
-                gap = load(x, i) - sample
-                diagonal, left = _step(gap * gap, diagonal, left, top, i, rule.penalty, trace, cell)
-        elif layout.lag:
-            origin = j % layout.lag * (reach.rows + reach.columns) + reach.rows - j
-            known = tile.pruned + layout.lag if j >= layout.lag else stop
-            for i in range(start, stop):
-                cost = lagged_cost(x, work.y, layout, i, j, work.kept, origin + i, i >= known)
-                cost = _finish(cost, rule, reach, work, i - j)
-                diagonal, left = _step(cost, diagonal, left, top, i, rule.penalty, trace, cell)
-        elif rule.sliding:
-            origin = j % TILE_ROWS * SLIDING_PITCH - slid_from
-            for i in range(start, stop):
-                cost = add_repeats(load(work.slid, origin + i), x, work.y, layout, i, j)
-                cost = _finish(cost, rule, reach, work, i - j)
-                diagonal, left = _step(cost, diagonal, left, top, i, rule.penalty, trace, cell)
-        else:
-            for i in range(start, stop):
-                cost = add_repeats(run_cost(x, work.y, layout, i, j), x, work.y, layout, i, j)
-                cost = _finish(cost, rule, reach, work, i - j)
-                diagonal, left = _step(cost, diagonal, left, top, i, rule.penalty, trace, cell)
-
-        store(side, slot, left if start < stop == tile.stop_column else splat(np.inf))
-        if j >= reach.first_end:
-            _offer_ends(work.lanes, top, rule.psi, j, start, stop)
+    single = layout.stride == layout.run == 1 and not layout.lag and not len(layout.repeats)
+    if even and single and not rule.rooted:  # The same call, stripped of its tests.
+        _fill_rows(x, True, rule, reach, tile, work, trace)
+    else:
+        _fill_rows(x, False, rule, reach, tile, work, trace)
 
 
 @inlined
-def _finish(cost: Vector, rule: Rule, reach: Reach, work: Workspace, diagonal: int) -> Vector:
-    if rule.rooted:
-        cost = sqrt(cost)
-    if not reach.shared_low <= diagonal <= reach.shared_high:
-        cost = within_band(cost, work.band, diagonal)
-    return cost
+def _fill_rows(
+    x: Floats,
+    plain: bool,
+    rule: Rule,
+    reach: Reach,
+    tile: Tile,
+    work: Workspace,
+    trace: Trace | None,
+) -> None:
+    """Each cell waits for the one before it, so two rows go together where the registers allow."""
+    top, side, penalty = work.top, work.side, rule.penalty
+    corner = load(side, 0)
+    store(side, 0, load(top, tile.stop_column - 1))
+    j = tile.first_row
+    while j < tile.stop_row:
+        row, slot = _open_row(x, plain, rule, reach, tile, j, work), j - tile.first_row + 1
+        cursor = corner, load(side, slot)
+        corner = cursor[1]
+        if tile.first_column < row.start < row.stop:
+            cursor = load(top, row.start - 1), splat(np.inf)
+        start = row.start
+
+        # A row in which a path may end has to be seen whole.
+        if MANY_REGISTERS and j < min(tile.stop_row - 1, reach.first_end) and start < row.stop:
+            upper_row, upper = row, cursor
+            row, cursor = (
+                _open_row(x, plain, rule, reach, tile, j + 1, work),
+                (corner, load(side, slot + 1)),
+            )
+            corner = cursor[1]
+            if row.start > start:
+                upper = _step(x, upper_row, start, upper, work, penalty, trace)
+                cursor = upper[1], splat(np.inf)
+            for i in range(row.start, upper_row.stop):
+                upper = _step(x, upper_row, i, upper, work, penalty, trace)
+                cursor = _step(x, row, i, cursor, work, penalty, trace)
+                keep_rolled()
+            store(side, slot, upper[1] if upper_row.stop == tile.stop_column else splat(np.inf))
+            j, slot, start = j + 1, slot + 1, upper_row.stop
+
+        for i in range(start, row.stop):
+            cursor = _step(x, row, i, cursor, work, penalty, trace)
+            keep_rolled()
+        store(side, slot, cursor[1] if row.start < row.stop == tile.stop_column else splat(np.inf))
+        if j >= reach.first_end:
+            _offer_ends(work.lanes, top, rule.psi, j, row.start, row.stop)
+        j += 1
+
+
+class Row(NamedTuple):
+    start: int
+    stop: int
+    plain: bool  # Then costs come on the spot from `sample`, and else from the workspace.
+    sample: Vector
+    cost_origin: int
+    trace_origin: int
+
+
+@inlined
+def _open_row(
+    x: Floats, plain: bool, rule: Rule, reach: Reach, tile: Tile, j: int, work: Workspace
+) -> Row:
+    style = rule.layout, rule.rooted, rule.sliding
+    origin = 0 if plain else write_costs(x, style, reach, tile, j, work)
+    start, stop = columns_of(reach, tile, j)
+    return Row(start, stop, plain, load(work.y, j), origin, trace_origin(reach, j))
 
 
 @inlined
 def _step(
-    cost: Vector,
-    diagonal: Vector,
-    left: Vector,
-    top: Floats,
+    x: Floats,
+    row: Row,
     i: int,
+    cursor: Cursor,
+    work: Workspace,
     penalty: float | None,
     trace: Trace | None,
-    cell: int,
-) -> tuple[Vector, Vector]:
-    """Fill one cell, and return the next one's diagonal and left neighbours."""
-    keep_rolled()
-    above = next_diagonal = load(top, i)
+) -> Cursor:
+    """Fill one cell."""
+    gap = load(x, i) - row.sample
+    cost = gap * gap if row.plain else load(work.costs, row.cost_origin + i)
+    diagonal, left = cursor
+    above = next_diagonal = load(work.top, i)
     if penalty is not None:
         above, left = above + splat(penalty), left + splat(penalty)
     earlier = minimum(above, diagonal)
     if trace is not None:
-        trace[np.uintp(cell + i), 0] = less_bits(above, diagonal)
-        trace[np.uintp(cell + i), 1] = less_bits(left, earlier)
+        trace[np.uintp(row.trace_origin + i), 0] = less_bits(above, diagonal)
+        trace[np.uintp(row.trace_origin + i), 1] = less_bits(left, earlier)
     total = add_by_multiplier(cost, minimum(left, earlier))
-    store(top, i, total)
+    store(work.top, i, total)
     return next_diagonal, total
 
 

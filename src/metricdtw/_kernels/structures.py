@@ -14,7 +14,7 @@ TILE_COLUMNS = 160
 # Sliding sums take whole diagonals, which overhang the tile and the series by up to this many
 # time points. What is computed there is never used.
 MARGIN = TILE_ROWS
-SLIDING_PITCH = TILE_COLUMNS + 2 * MARGIN + 1
+COST_PITCH = TILE_COLUMNS + 2 * MARGIN + 1
 
 UNBANDED = 1 << 40
 
@@ -100,6 +100,27 @@ class Lanes(NamedTuple):
     end_j: Integers
 
 
+class Reach(NamedTuple):
+    """What the lanes' bands cover between them, and what they all share."""
+
+    low: int
+    high: int
+    shared_low: int
+    shared_high: int
+    first_end: int  # No path ends in an earlier row.
+    width: int  # The most cells that a row holds.
+    rows: int
+    columns: int
+
+
+class Tile(NamedTuple):
+    first_row: int
+    stop_row: int
+    first_column: int
+    stop_column: int
+    pruned: int  # Earlier rows may have left out the columns before this one.
+
+
 class Workspace(NamedTuple):
     """Buffers of shape (n, LANES), for one thread."""
 
@@ -108,7 +129,7 @@ class Workspace(NamedTuple):
     y: Floats
     top: Floats  # The last row filled.
     side: Floats  # The column left of the tile, from the row above it down.
-    slid: Floats  # A tile of sliding sums.
+    costs: Floats  # Of two rows, or of a whole tile of sliding sums.
     kept: Floats  # The last `lag` rows of second runs, by diagonal.
     band: Floats  # `low` and `high` again, as vectors.
 
@@ -127,7 +148,7 @@ class Workspace(NamedTuple):
             y=series(y_length),
             top=vectors(x_length),
             side=vectors(TILE_COLUMNS + 1),
-            slid=vectors(SLIDING_PITCH * TILE_ROWS * rule.sliding),
+            costs=vectors(COST_PITCH * (TILE_ROWS if rule.sliding else 2)),
             kept=vectors(layout.lag * (x_length + y_length)),
             band=vectors(2),
         )

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from metricdtw._kernels.compiling import inlined, routine
-from metricdtw._kernels.recurrence import Reach, Tile, band_of, fill_tile, open_lanes
+from metricdtw._kernels.recurrence import band_of, fill_tile, open_lanes
 from metricdtw._kernels.structures import (
     TILE_COLUMNS,
     TILE_ROWS,
     Described,
+    Reach,
     Rule,
+    Tile,
     Trace,
     Workspace,
 )

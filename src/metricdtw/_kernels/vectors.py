@@ -9,10 +9,13 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
 # 128 bytes are several registers on any processor, which hides the recurrence's latency.
 LANES = 16
+# With AVX-512 a vector takes two of 32 registers. Elsewhere it takes a quarter of them or more.
+MANY_REGISTERS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
 Vector: TypeAlias = Any
 Typed: TypeAlias = tuple[Any, Callable[..., Any]]
@@ -67,6 +70,33 @@ def load(_: Any, array: Any, index: Any) -> Typed:
         return _broadcast(builder, value) if array.ndim == 1 else value
 
     return _vector(array, types.intp), emit
+
+
+@intrinsic
+def load_along(_: Any, array: Any, index: Any) -> Typed:
+    """LANES consecutive entries of a 1-D array."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        first = _address(context, builder, array, *args)
+        return builder.load(builder.bitcast(first, _DOUBLES.as_pointer()), align=8)
+
+    return _vector(array, types.intp), emit
+
+
+@intrinsic
+def lane_numbers(_: Any) -> Typed:
+    return _vector(), lambda *_: _DOUBLES([float(lane) for lane in range(LANES)])
+
+
+@intrinsic
+def sum_of_lanes(_: Any, value: Any) -> Typed:
+    def emit(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
+        signature = ir.FunctionType(ir.DoubleType(), [ir.DoubleType(), _DOUBLES])
+        name = f"llvm.vector.reduce.fadd.v{LANES}f64"
+        function = cgutils.get_or_insert_function(builder.module, signature, name)
+        return builder.call(function, [ir.DoubleType()(-0.0), args[0]], fastmath=("reassoc",))
+
+    return types.float64(_vector), emit
 
 
 @intrinsic

@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeAlias
 
 from metricdtw._kernels.compiling import inlined, kernel
 from metricdtw._kernels.paths import walk_back
-from metricdtw._kernels.recurrence import Reach, Tile, fill_tile, is_better_end, open_lanes
-from metricdtw._kernels.structures import Moves, Rule, Trace, Workspace
+from metricdtw._kernels.recurrence import fill_tile, is_better_end, open_lanes
+from metricdtw._kernels.structures import Moves, Reach, Rule, Tile, Trace, Workspace
 from metricdtw._kernels.vectors import LANES
 from metricdtw._types import Floats
 
