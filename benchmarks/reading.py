@@ -1,14 +1,14 @@
 """Time `read_dataset` against `pandas.read_csv` on a wide and a long CSV of 100 MB each."""
 
 import tempfile
-import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.tools import seconds, share
 from metricdtw import read_dataset
 
 LENGTH = 500
@@ -43,22 +43,10 @@ def write(make: Callable[[int], pd.DataFrame], path: Path, megabytes: float) -> 
     make(round(megabytes * 1e6 / bytes_a_series)).to_csv(path, index=False)
 
 
-def measure(megabytes: float = 100, repeats: int = 3) -> dict[str, dict[str, float]]:
-    """Return the best seconds, as ``{"wide": {"metricdtw": s, "pandas": s}, ...}``."""
-    readers = {"metricdtw": read_dataset, "pandas": pd.read_csv}
-    seconds = {}
+def figures() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "data.csv"
         for layout, make in {"wide": wide_frame, "long": long_frame}.items():
-            write(make, path, megabytes)
-            seconds[layout] = {
-                name: min(timeit.repeat(partial(read, path), number=1, repeat=repeats))
-                for name, read in readers.items()
-            }
-    return seconds
-
-
-if __name__ == "__main__":
-    for layout, taken in measure().items():
-        ours, theirs = taken["metricdtw"], taken["pandas"]
-        print(f"{layout}: {ours:.2f} s against pandas' {theirs:.2f} s, {ours / theirs:.2f} times")
+            write(make, path, 100)
+            times = (seconds(partial(read, path)) for read in (read_dataset, pd.read_csv))
+            yield share(f"100 MB, {layout}, against pandas.read_csv", *times)

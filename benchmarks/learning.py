@@ -1,0 +1,53 @@
+"""What learning the metric costs, and what advice on it costs."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from unittest.mock import patch
+
+import metricdtw as md
+from benchmarks.neighbours import aeon_classifier
+from benchmarks.tools import archived, race, seconds, share
+from metricdtw._learning.program import Program
+
+
+def figures() -> Iterator[str]:
+    for name in ("Fish", "OSULeaf", "CricketX"):
+        train, test = archived(name)
+        peers = {"aeon predicting": partial(aeon_classifier(train, None).predict, test.X)}
+        yield race(f"{name}, fit and predict", partial(_fit_and_predict, train, test), peers)
+
+    for name in ("DistalPhalanxTW", "MedicalImages", "PhalangesOutlinesCorrect"):
+        train, _ = archived(name)
+        yield share(f"{name}, all solves against the alignment", _solving(train), _aligning(train))
+
+    for name in ("Fish", "CricketX"):
+        train, _ = archived(name)
+        models = md.MetricDTWClassifier(), md.DTWClassifier(window="cv")
+        fitting = sum(seconds(partial(model.fit, train.X, train.y)) for model in models)
+        advising = seconds(partial(md.evaluation.advise, train.X, train.y))
+        yield share(f"{name}, advice against fitting", advising, fitting)
+
+
+def _fit_and_predict(train: md.Dataset, test: md.Dataset) -> None:
+    md.MetricDTWClassifier().fit(train.X, train.y).predict(test.X)
+
+
+def _aligning(train: md.Dataset) -> float:
+    """The time for the path sums of all training pairs."""
+    path_sums = md.MetricDTWClassifier(form="identity").fit(train.X, train.y)._path_sums
+    return seconds(lambda: list(path_sums.training_pairs(None)))
+
+
+def _solving(train: md.Dataset) -> float:
+    times, solve = [], Program.solve
+
+    def timed(*arguments):
+        start = time.perf_counter()
+        weights = solve(*arguments)
+        times.append(time.perf_counter() - start)
+        return weights
+
+    with patch.object(Program, "solve", timed):
+        md.MetricDTWClassifier().fit(train.X, train.y)
+    return sum(times)
