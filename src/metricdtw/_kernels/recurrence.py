@@ -103,8 +103,9 @@ def _fill_rows(
             cursor = load(top, row.start - 1), splat(np.inf)
         start = row.start
 
-        # A row in which a path may end has to be seen whole.
-        if MANY_REGISTERS and j < min(tile.stop_row - 1, reach.first_end) and start < row.stop:
+        # No pair may straddle two tiles of sliding sums, or hide a row in which a path may end.
+        may_pair = j % 2 == 0 and j < min(tile.stop_row - 1, reach.first_end)
+        if MANY_REGISTERS and may_pair and start < row.stop:
             upper_row, upper = row, cursor
             row, cursor = (
                 _open_row(x, plain, rule, reach, tile, j + 1, work),
