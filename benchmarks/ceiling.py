@@ -9,7 +9,14 @@ import numpy as np
 import metricdtw as md
 from benchmarks.tools import seconds, walks
 from metricdtw._kernels.structures import vectors
-from metricdtw._kernels.vectors import LANES, add_by_multiplier, keep_rolled, load, minimum, store
+from metricdtw._kernels.vectors import (
+    LANES,
+    keep_rolled,
+    load,
+    minimum,
+    store,
+    subtract_by_multiplier,
+)
 
 ROUNDS, CHAINS = 20_000_000, 6
 
@@ -31,8 +38,8 @@ def figures() -> Iterator[str]:
 @numba.njit(inline="always")
 def _cell(own, sample, other):
     """Every operation takes the cell's own value, or the compiler would lift it out of the loop."""
-    gap = own - sample
-    return add_by_multiplier(gap * gap, minimum(minimum(own, other), sample))
+    gap = subtract_by_multiplier(own, sample)
+    return gap * gap + minimum(minimum(own, other), sample)
 
 
 @numba.njit

@@ -18,13 +18,13 @@ from metricdtw._kernels.vectors import (
     LANES,
     MANY_REGISTERS,
     Vector,
-    add_by_multiplier,
     keep_rolled,
     less_bits,
     load,
     minimum,
     splat,
     store,
+    subtract_by_multiplier,
 )
 from metricdtw._types import Floats
 
@@ -161,7 +161,7 @@ def _step(
     trace: Trace | None,
 ) -> Cursor:
     """Fill one cell."""
-    gap = load(x, i) - row.sample
+    gap = subtract_by_multiplier(load(x, i), row.sample)
     cost = gap * gap if row.plain else load(work.costs, row.cost_origin + i)
     diagonal, left = cursor
     above = next_diagonal = load(work.top, i)
@@ -171,7 +171,7 @@ def _step(
     if trace is not None:
         trace[np.uintp(row.trace_origin + i), 0] = less_bits(above, diagonal)
         trace[np.uintp(row.trace_origin + i), 1] = less_bits(left, earlier)
-    total = add_by_multiplier(cost, minimum(left, earlier))
+    total = cost + minimum(left, earlier)
     store(work.top, i, total)
     return next_diagonal, total
 

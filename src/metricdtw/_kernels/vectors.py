@@ -120,17 +120,17 @@ def add_square(_: Any, total: Any, value: Any) -> Typed:
 
 
 @intrinsic
-def add_by_multiplier(_: Any, left: Any, right: Any) -> Typed:
-    """Exactly `left + right`, as `left * 1 + right`: the adders are busy taking minima."""
+def subtract_by_multiplier(_: Any, left: Any, right: Any) -> Typed:
+    """Exactly `left - right`, as `left * 1 - right`: the adders are busy taking minima."""
 
     def emit(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
-        # Empty assembly hides the 1 from the optimiser, which would turn this back into a sum.
+        # Empty assembly hides the 1 from the optimiser, which would undo this.
         word = ir.IntType(64)
         hide = ir.InlineAsm(ir.FunctionType(word, [word]), "", "=r,0")
         bits = builder.bitcast(ir.DoubleType()(1.0), word)
         hidden = builder.call(hide, [bits], attrs=("readnone", "nounwind"))
         one = _broadcast(builder, builder.bitcast(hidden, ir.DoubleType()))
-        return _call_llvm(builder, "llvm.fmuladd", [args[0], one, args[1]])
+        return _call_llvm(builder, "llvm.fmuladd", [args[0], one, builder.fneg(args[1])])
 
     return _vector(_vector, _vector), emit
 
