@@ -57,15 +57,18 @@ class Options:
         radius = (
             self.radius if self.radius is not None else 0 if self.window is not None else UNBANDED
         )
+        layout, long_run = queries.layout, queries.layout.run >= TILE_ROWS
+        if long_run and not sliding and layout.run % 2 == 0:  # Each half is then compared once.
+            layout = layout._replace(run=layout.run // 2, lag=layout.run // 2)
         return Rule(
-            queries.layout,
+            layout,
             radius=min(int(radius), UNBANDED),
             window_numerator=window.numerator,
             window_denominator=window.denominator,
             psi=int(self.psi),
             penalty=float(self.penalty) or None,
             rooted=self.rooted,
-            sliding=sliding and queries.layout.run >= TILE_ROWS,
+            sliding=sliding and long_run,
         )
 
 

@@ -28,8 +28,8 @@ class Layout(NamedTuple):
     """Where a descriptor's entries lie among values that are stored `stride` to a time point.
 
     Neighbouring descriptors overlap, so this holds them without copies. The one at time t is a
-    run of the values of `run` time points from t on; then either a second such run that starts
-    `lag` time points later, or the entries of the first at `repeats` once more.
+    run of the values of `run` time points from t on; then, with a `lag`, a second such run that
+    starts so many time points later; then the values at `repeats` once more.
     """
 
     stride: int
