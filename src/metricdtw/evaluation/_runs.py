@@ -28,7 +28,7 @@ class Batch:
     estimators: dict[str, Any]
     effort: float
     seed: int
-    expect: bool
+    expected: set[str]  # The methods whose accuracy is also estimated.
 
 
 def sharing_groups(estimators: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -53,7 +53,7 @@ def run_batch(task: tuple[Batch, Split, int]) -> tuple[float, list[Run]]:
             if isinstance(estimator, NeighbourClassifier):
                 estimator = clone(estimator).set_params(n_jobs=threads)
             try:
-                run = _run(estimator, split, batch, memory)
+                run = _run(estimator, split, batch.seed, method in batch.expected, memory)
             except InterruptedError:
                 raise
             except Exception as error:  # One method's failure must not end a night's work.
@@ -64,9 +64,9 @@ def run_batch(task: tuple[Batch, Split, int]) -> tuple[float, list[Run]]:
     return batch.effort, runs
 
 
-def _run(estimator: Any, split: Split, batch: Batch, memory: Memory) -> Run:
+def _run(estimator: Any, split: Split, seed: int, expect: bool, memory: Memory) -> Run:
     count = split.n_train
-    training = Training(split.X[:count], split.y[:count], None, batch.seed)
+    training = Training(split.X[:count], split.y[:count], None, seed)
     start = time.perf_counter() + memory.seconds_saved
     trial: Any = start_trial(estimator, training)
     model = trial.fit()
@@ -78,7 +78,7 @@ def _run(estimator: Any, split: Split, batch: Batch, memory: Memory) -> Run:
         "predictions": predictions.tolist(),
         "version": __version__,
     }
-    if batch.expect:
+    if expect:
         scores, truth = trial.held_out_scores(), training.membership.classes
         run["expected_accuracy"] = (
             None if scores is None else score_answers("accuracy", scores, truth)

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -48,7 +48,7 @@ def run_study(
     *,
     datasets: Sequence[str] | None = None,
     resamples: int = 1,
-    expect: bool = True,
+    expect: bool | Collection[str] = True,
     scoring: str = "accuracy",
     random_state: int = 0,
     n_jobs: int | None = None,
@@ -69,8 +69,9 @@ def run_study(
         By default, all of them.
     resamples : int, default 1
         The first is the standard split; the others are stratified and of the same sizes.
-    expect : bool, default True
-        Whether to estimate each accuracy from the training set too, for sharpshooter plots.
+    expect : bool or list of str, default True
+        Whether, or for which methods, to estimate the accuracy from the training set too.
+        Sharpshooter plots need that.
     scheduler : str, optional
         The address of a Dask scheduler. Its workers need this package, but no shared disk.
     """
@@ -78,6 +79,9 @@ def run_study(
     seed = whole_number("random_state", random_state, 0, 2**32 - 1)
     settings = {"scoring": one_of("scoring", scoring, SCORINGS), "random_state": seed}
     estimators, _ = named_estimators(methods, None, **settings)
+    expected = set(expect if isinstance(expect, Collection) else estimators if expect else ())
+    if not expected <= set(estimators):
+        raise InputError(f"expect must be True, False or a list of the methods, not {expect!r}.")
     found = find_datasets(Path(archive), [datasets] if isinstance(datasets, str) else datasets)
     store = StudyFolder(Path(folder))
     with _workers(scheduler, n_jobs) as threads, showing_progress(verbose):
@@ -89,10 +93,10 @@ def run_study(
                 wanted = {
                     method: estimator
                     for method, estimator in estimators.items()
-                    if not store.has(dataset, method, resample, expected=expect)
+                    if not store.has(dataset, method, resample, expected=method in expected)
                 }
                 batches += [
-                    Batch(dataset, resample, group, efforts[dataset], seed, expect)
+                    Batch(dataset, resample, group, efforts[dataset], seed, expected)
                     for group in sharing_groups(wanted)
                 ]
         spare = 1 if scheduler else max(threads // max(len(batches), 1), 1)
