@@ -76,9 +76,9 @@ def in_band(n, m, window=None, radius=None):
     return lambda i, j: -radius <= i - j <= radius + n - m
 
 
-def align(p, q, window=None, radius=None, psi=0, penalty=0.0, cost="squared"):
+def align(p, q, window=None, radius=None, psi=0, penalty=0.0, cost="squared", weights=1):
     """The distance and the path between two series of descriptors."""
-    n, m, local = len(p), len(q), costs(p, q, cost).tolist()
+    n, m, local = len(p), len(q), (weights * costs(p, q, cost)).tolist()
     allowed = in_band(n, m, window, radius)
     total, source = {}, {}
     for i in range(n):
@@ -114,12 +114,13 @@ def path_sums(p, q, path, centres, cost="squared"):
     return sums[np.triu_indices(len(centres))]
 
 
-def large_margin_terms(sums, labels, n_targets):
+def large_margin_terms(sums, labels, n_targets, unlearned=None):
     """From sums of shape (n, n, k): the targets' total, and target less impostor for triplets."""
     pull, slopes, everyone = np.zeros(sums.shape[2]), [], range(len(labels))
+    unlearned = sums.sum(axis=2) if unlearned is None else unlearned
     for i in everyone:
         allies = [j for j in everyone if j != i and labels[j] == labels[i]]
-        for j in sorted(allies, key=lambda j: sums[i, j].sum())[:n_targets]:
+        for j in sorted(allies, key=lambda j: unlearned[i, j])[:n_targets]:
             pull += sums[i, j]
             slopes += [sums[i, j] - sums[i, k] for k in everyone if labels[k] != labels[i]]
     return pull, np.array(slopes)

@@ -23,7 +23,7 @@ def random_sums(random, labels, width):
 
 def as_pairs(sums):
     first, second = np.triu_indices(len(sums), 1)
-    return Pairs(first, second, sums[first, second])
+    return Pairs(first, second, sums[first, second].sum(axis=1), sums[first, second])
 
 
 def all_triplets(sums, labels, n_targets=3):

@@ -54,6 +54,12 @@ class Features:
         owners, times = positions(self.lengths)
         return self.described.starts[owners] + times * self.layout.stride
 
+    def gated(self, gates: Floats) -> "Features":
+        """With a row of gates for each point; see `Layout`."""
+        stored = Series(np.c_[self.at(self.addresses()), gates], self.lengths)
+        layout = Layout(stored.channels, 1, 0, _NO_REPEATS, gates.shape[1])
+        return self.store(stored, layout, np.arange(len(self.offsets)))
+
     def at(self, addresses: Integers) -> Floats:
         """The descriptors at these addresses, written out as rows."""
         return self.described.values[addresses[:, None] + self.offsets]

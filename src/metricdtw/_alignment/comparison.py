@@ -9,8 +9,9 @@ import numpy as np
 
 from metricdtw._alignment.aligner import Aligner
 from metricdtw._alignment.options import require_finite
+from metricdtw._alignment.pair import path_of
 from metricdtw._alignment.sharing import Memory, current_memory
-from metricdtw._kernels.paths import Scoring, add_path_sums
+from metricdtw._kernels.paths import Entries, Scoring, add_path_sums
 from metricdtw._kernels.structures import Block, Paths
 from metricdtw._kernels.vectors import LANES
 from metricdtw._limits import require_memory
@@ -62,11 +63,20 @@ class Comparison(Aligner):
     def distances(self, block: Block) -> Floats:
         return self._aligned(block, with_moves=False).distances
 
-    def path_sums(self, scoring: Scoring, block: Block) -> Floats:
-        sums = np.zeros((len(block.queries), len(block.candidates), scoring.slots.max() + 1))
-        add_path_sums(scoring, block, self._aligned(block, with_moves=True), sums)
+    def path_sums(
+        self, scoring: Scoring, entries: Entries | None, width: int, block: Block
+    ) -> Floats:
+        """Of shape (queries, candidates, sums), with `width` sums for each pair of clusters."""
+        shape = len(block.queries), len(block.candidates)
+        sums = np.zeros((*shape, scoring.slots.max() + 1, width))
+        own = entries and entries._replace(gaps=np.empty(len(entries.offsets)))  # For this thread.
+        add_path_sums(scoring, own, block, self._aligned(block, with_moves=True), sums)
         require_finite(sums)
-        return sums
+        return sums.reshape(*shape, -1)
+
+    def path(self, query: int, candidate: int) -> Integers:
+        paths = self.align(Block(np.array([query]), np.array([candidate])), with_moves=True)
+        return path_of(paths.ends[0, 0], np.trim_zeros(paths.moves[0, 0]))
 
     def between(self, first: Integers, second: Integers) -> Floats:
         """The distances between the listed pairs of one collection."""

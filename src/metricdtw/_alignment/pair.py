@@ -23,8 +23,12 @@ def pair_distance(x: Floats, y: Floats, rule: Rule) -> float:
 def pair_path(x: Floats, y: Floats, rule: Rule) -> tuple[float, Integers]:
     """The distance and the path, of shape (steps, 2)."""
     distance, end, moves = pair_moves(x, y, rule)
+    return distance, path_of(end, moves)
+
+
+def path_of(end: Integers, moves: Moves) -> Integers:
     falls = np.c_[moves & 1, moves >> 1].astype(np.int64)
-    return distance, (end - falls.cumsum(axis=0) + falls)[::-1].copy()
+    return (end - falls.cumsum(axis=0) + falls)[::-1].copy()
 
 
 def pair_moves(x: Floats, y: Floats, rule: Rule) -> tuple[float, Integers, Moves]:

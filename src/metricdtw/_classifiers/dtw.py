@@ -147,7 +147,7 @@ class DTWClassifier(NeighbourClassifier[Tuner]):
         return nearest(self._comparison(queries), count, self._scales())
 
     def _trace(self, pair: Series) -> Traced:
-        return Traced.along(pair, self._view, self._view).penalised(self._view.options.penalty)
+        return Traced.under(pair, self._view)
 
     def _comparison(self, queries: Series) -> Comparison:
         features = self._view.features(queries)

@@ -1,5 +1,6 @@
 """Why a series got its class: its distances, split into what each step and channel adds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -108,19 +109,25 @@ class Traced(NamedTuple):
     costs: Floats
 
     @classmethod
-    def along(cls, pair: Series, aligning: View, scoring: View) -> Self:
-        features = aligning.features(pair)
-        rule = aligning.options.rule(features, features, sliding=False)
+    def under(cls, pair: Series, view: View) -> Self:
+        features = view.features(pair)
+        rule = view.options.rule(features, features, sliding=False)
         _, path = pair_path(features.values_of(0), features.values_of(1), rule)
+        return cls.along(pair, path, view, lambda gaps: gaps).penalised(view.options.penalty)
 
-        features = scoring.features(pair)
-        x, y = map(features.at, features.addresses()[path + pair.starts].T)
-        channels = 1 if isinstance(scoring.descriptor, Custom) else pair.channels
-        costs = ((x - y) ** 2).reshape(len(path), channels, -1).sum(axis=2)
-        if scoring.options.rooted:
-            roots = np.sqrt(costs.sum(axis=1, keepdims=True))
+    @classmethod
+    def along(
+        cls, pair: Series, path: Integers, view: View, weigh: Callable[[Floats], Floats]
+    ) -> Self:
+        """A step costs `gap @ weigh(gap)`, for the gap between its two descriptors."""
+        features = view.features(pair)
+        gaps = np.subtract(*map(features.at, features.addresses()[path + pair.starts].T))
+        channels = 1 if isinstance(view.descriptor, Custom) else pair.channels
+        costs = (gaps * weigh(gaps)).reshape(len(path), channels, -1).sum(axis=2)
+        if view.options.rooted:
+            roots = np.linalg.norm(gaps, axis=1, keepdims=True)
             costs = costs / np.where(roots > 0, roots, 1)
-        return cls(scoring.prepared(pair), path, costs)
+        return cls(view.prepared(pair), path, costs)
 
     def penalised(self, penalty: float) -> Self:
         """With the penalty of each step that is not diagonal shared among the channels."""

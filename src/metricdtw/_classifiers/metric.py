@@ -8,20 +8,23 @@ from typing import Any, Literal
 import numpy as np
 
 from metricdtw._alignment.options import Options
+from metricdtw._alignment.supplied import AlignFunction
 from metricdtw._alignment.view import View
 from metricdtw._checks import number, one_of, whole_number
 from metricdtw._classifiers.base import NeighbourClassifier, neighbour_count, unusual_limit
 from metricdtw._classifiers.explanation import Traced
-from metricdtw._classifiers.path_sums import PathSums
-from metricdtw._descriptors import DescriptorLike, as_descriptor
+from metricdtw._classifiers.path_sums import PathSums, Recipe
+from metricdtw._descriptors import DescriptorLike, Point, as_descriptor
 from metricdtw._errors import InputError, MetricDTWWarning
 from metricdtw._folds import Membership
-from metricdtw._learning.learner import MU_GRID, Learned, Learner, Plan
+from metricdtw._learning.forms import FORMS, Form
+from metricdtw._learning.learner import MU_GRID, SHRINKAGE_GRID, Learned, Learner, Plan
 from metricdtw._scoring import Judge
 from metricdtw._series import Series
 from metricdtw._types import Flags, Floats
 
 ALL_IMPOSTORS_UP_TO = 2000
+MOST_PATH_SUMS = 4e7  # Of all the pairs together.
 NEAR_IMPOSTORS = 100
 
 
@@ -43,8 +46,9 @@ class MetricDTWClassifier(NeighbourClassifier[tuple[PathSums, Learner]]):
         How many series of its own class each series is pulled toward.
     mu : float in (0, 1] or "cv", default "cv"
         The weight of the push against the pull; "cv" tries 0.1 to 0.9 over five folds.
-    form : {"scalar", "identity"}, default "scalar"
-        One weight for each pair of clusters, or nothing learned.
+    form : {"scalar", "diagonal", "full", "identity"}, default "scalar"
+        For each pair of clusters: one weight, one for each entry of the descriptor, a positive
+        semidefinite matrix, or nothing learned. The scalar form chooses `mu` for the other two.
     n_neighbors : int, default 1
     normalize : bool, default True
         Whether to z-normalise each channel of each series.
@@ -54,9 +58,16 @@ class MetricDTWClassifier(NeighbourClassifier[tuple[PathSums, Learner]]):
         The number of threads: one by default, and every core for -1.
     window, radius, psi, penalty, cost
         As in `dtw`. The penalty shapes the path but is no part of the learned distance.
+    shrinkage : float from 0 to 1 or "cv", default "cv"
+        The share of the scalar solution that is mixed into a diagonal or full one.
+    align_function : callable, optional
+        Finds the paths in place of DTW. It takes two series of shape (channels, time), normalised
+        if `normalize`, and returns their warping path as (steps, 2).
+    realign : int, default 0
+        How many times to align again under the learned scalar weights, and learn again.
     n_impostors : int, "all" or "auto", default "auto"
         How many of its nearest series of other classes each series is pushed from. "auto" is all
-        of them up to 2,000 training series, and 100 above that.
+        of them up to 2,000 training series, or fewer if there are many weights, and else 100.
     class_scale : dict, optional
         Factors by which the distances to some classes are multiplied, as {label: factor}.
     scoring : {"accuracy", "balanced_accuracy", "roc_auc"}, default "accuracy"
@@ -69,10 +80,13 @@ class MetricDTWClassifier(NeighbourClassifier[tuple[PathSums, Learner]]):
     classes_ : ndarray of shape (classes,)
     cluster_centers_ : ndarray of shape (clusters, features)
     weights_ : ndarray of shape (clusters, clusters)
+        With one more axis over the features if diagonal, and two more if full.
     mu_ : float or None
         None if nothing was learned, so that the weights are all 1.
     mu_scores_ : dict
         The cross-validated score of each mu that never gave all-zero weights.
+    shrinkage_, shrinkage_scores_
+        Likewise; None and empty unless the form is diagonal or full.
 
     Examples
     --------
@@ -101,6 +115,9 @@ class MetricDTWClassifier(NeighbourClassifier[tuple[PathSums, Learner]]):
         psi: int = 0,
         penalty: float = 0.0,
         cost: str = "squared",
+        shrinkage: float | Literal["cv"] = "cv",
+        align_function: AlignFunction | None = None,
+        realign: int = 0,
         n_impostors: int | Literal["all", "auto"] = "auto",
         class_scale: Mapping[Any, float] | None = None,
         scoring: str = "accuracy",
@@ -121,70 +138,120 @@ class MetricDTWClassifier(NeighbourClassifier[tuple[PathSums, Learner]]):
         self.psi = psi
         self.penalty = penalty
         self.cost = cost
+        self.shrinkage = shrinkage
+        self.align_function = align_function
+        self.realign = realign
         self.n_impostors = n_impostors
         self.class_scale = class_scale
         self.scoring = scoring
         self.verbose = verbose
 
     def _prepare(self) -> tuple[PathSums, Learner]:
-        aligning, scoring = self._views()
-        aligning.options.check_lengths(self._series.lengths)
-        n_clusters, plan = whole_number("n_clusters", self.n_clusters, 1, 100), self._plan()
-        plan.require_memory(len(self._series), n_clusters)
-        path_sums = PathSums.fit(self._series, aligning, scoring, n_clusters, plan.seed)
+        recipe, n_clusters = self._recipe(), whole_number("n_clusters", self.n_clusters, 1, 100)
+        recipe.aligning.options.check_lengths(self._series.lengths)
+        plan = self._plan(recipe, n_clusters)
+        path_sums = PathSums(
+            self._series, recipe, recipe.codebook(self._series, n_clusters, plan.seed)
+        )
         return path_sums, Learner(path_sums.training_pairs(self.n_jobs), self._membership, plan)
 
     def _learn(self, prepared: tuple[PathSums, Learner]) -> None:
-        path_sums, learner = prepared
-        learned = learner.learn(self._membership.everyone)
+        path_sums, learner, learned = self._learned(*prepared, self._membership.everyone)
         if learned.mu is None and self.form != "identity":
             _warn_of_unit_weights(self._membership)
         self._adopt(path_sums, learned)
         self._unusual_limit = unusual_limit(learner.neighbour_distances() / self._series.lengths)
 
+    def _learned(
+        self, path_sums: PathSums, learner: Learner, members: Flags
+    ) -> tuple[PathSums, Learner, Learned]:
+        learned = learner.learn(members)
+        for _ in range(self.realign):
+            if learned.mu is None:
+                break
+            # The new paths have seen the labels, so they could not choose mu fairly.
+            path_sums, plan = (
+                path_sums.realigned(learned.weights),
+                replace(learner.plan, mu_grid=[learned.mu]),
+            )
+            learner = Learner(path_sums.training_pairs(self.n_jobs), self._membership, plan)
+            learned = replace(learner.learn(members), mu_scores=learned.mu_scores)
+        return path_sums, learner, learned
+
     def _adopt(self, path_sums: PathSums, learned: Learned) -> None:
         self._path_sums, self.n_neighbors_ = path_sums, int(self.n_neighbors)
         self.cluster_centers_ = path_sums.codebook.centres
-        self.weights_ = learned.weights[path_sums.codebook.slots]
+        self.weights_ = path_sums.form.matrices(learned.weights)[path_sums.codebook.slots]
         self.mu_, self.mu_scores_ = learned.mu, learned.mu_scores
+        self.shrinkage_, self.shrinkage_scores_ = learned.shrinkage, learned.shrinkage_scores
 
     def _held_out_distances(
         self, prepared: tuple[PathSums, Learner], folds: Sequence[Flags]
     ) -> Iterator[tuple[Floats, int]]:
-        _, learner = prepared
         for held in folds:
-            yield learner.distances(held, ~held)(learner.learn(~held).weights), self.n_neighbors
+            _, learner, learned = self._learned(*prepared, ~held)
+            yield learner.distances(held, ~held)(learned.weights), self.n_neighbors
 
     def _measure(self, queries: Series) -> Iterator[tuple[Floats, Floats]]:
-        return self._path_sums.distance_rows(queries, self.weights_, self.n_jobs)
+        return self._path_sums.distance_rows(queries, self._flat_weights(), self.n_jobs)
 
     def _trace(self, pair: Series) -> Traced:
-        return self._path_sums.trace(pair, self.weights_)
+        return self._path_sums.trace(pair, self._flat_weights())
 
-    def _views(self) -> tuple[View, View]:
+    def _flat_weights(self) -> Floats:
+        return self._path_sums.form.flat(self.weights_[np.triu_indices(len(self.weights_))])
+
+    def _recipe(self) -> Recipe:
         options = Options(self.window, self.radius, self.psi, self.penalty, self.cost)
-        scoring = View(as_descriptor(self.descriptor), options, self.normalize)
-        if self.align_descriptor is None:
-            return scoring, scoring
-        return replace(scoring, descriptor=as_descriptor(self.align_descriptor)), scoring
+        aligning = scoring = View(as_descriptor(self.descriptor), options, self.normalize)
+        if self.align_function is not None:
+            if not callable(self.align_function):
+                raise InputError(f"align_function must be a function, not {self.align_function!r}.")
+            if self.align_descriptor is not None:
+                raise InputError("Give align_function or align_descriptor, not both.")
+            aligning = replace(scoring, descriptor=Point())
+        elif self.align_descriptor is not None:
+            aligning = replace(scoring, descriptor=as_descriptor(self.align_descriptor))
+        form = one_of("form", self.form, (*FORMS, "identity")).replace("identity", "scalar")
+        if whole_number("realign", self.realign, 0, 100) and form != "scalar":
+            raise InputError(f'realign needs form="scalar", not {form!r}.')
+        return Recipe(aligning, scoring, form, self.align_function)
 
-    def _plan(self) -> Plan:
+    def _plan(self, recipe: Recipe, n_clusters: int) -> Plan:
+        first = self._series.select(np.zeros(1, np.int64))
+        form = Form(recipe.form, len(recipe.scoring.features(first).offsets))
+        n_weights = n_clusters * (n_clusters + 1) // 2 * form.width
         n_neighbors = neighbour_count(self.n_neighbors, len(self._series))
-        judge = Judge(self.scoring, len(self.classes_), n_neighbors)
-        n_targets = whole_number("n_targets", self.n_targets, 1, 100)
-        return Plan(n_targets, self._impostor_count(), self._mu_grid(), judge, self._seed())
+        plan = Plan(
+            form,
+            whole_number("n_targets", self.n_targets, 1, 100),
+            self._impostor_count(n_weights),
+            self._mu_grid(),
+            self._shrinkage_grid(),
+            Judge(self.scoring, len(self.classes_), n_neighbors),
+            self._seed(),
+        )
+        plan.require_memory(len(self._series), n_weights)
+        return plan
 
-    def _impostor_count(self) -> int | None:
+    def _impostor_count(self, n_weights: int) -> int | None:
         if self.n_impostors == "auto":
-            return None if len(self._series) <= ALL_IMPOSTORS_UP_TO else NEAR_IMPOSTORS
+            count = len(self._series)
+            fit = count <= ALL_IMPOSTORS_UP_TO and count**2 / 2 * n_weights <= MOST_PATH_SUMS
+            return None if fit else NEAR_IMPOSTORS
         if self.n_impostors == "all":
             return None
         return whole_number('n_impostors, unless "all" or "auto",', self.n_impostors, 1)
 
+    def _shrinkage_grid(self) -> Sequence[float]:
+        if self.shrinkage == "cv":
+            return SHRINKAGE_GRID
+        return (number('shrinkage, unless "cv",', self.shrinkage, 0, 1),)
+
     def _mu_grid(self) -> Sequence[float]:
         if self.mu != "cv" and number('mu, unless "cv",', self.mu, 0, 1) == 0:
             raise InputError("mu must be above 0, or all-zero weights would be best.")
-        if one_of("form", self.form, ("scalar", "identity")) == "identity":
+        if self.form == "identity":
             return ()
         return MU_GRID if self.mu == "cv" else (float(self.mu),)
 

@@ -1,6 +1,7 @@
 """The seam between alignment and learning: each path's cost, split by pair of clusters."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -9,12 +10,14 @@ import numpy as np
 
 from metricdtw._alignment.aligner import Aligner
 from metricdtw._alignment.comparison import Comparison
+from metricdtw._alignment.supplied import AlignFunction, SuppliedComparison
 from metricdtw._alignment.view import View
 from metricdtw._classifiers.explanation import Traced
 from metricdtw._descriptors import Features, Raw, features_of, require_same_width
-from metricdtw._kernels.paths import Clustered, Scoring
+from metricdtw._kernels.paths import Clustered, Entries, Scoring
 from metricdtw._kernels.structures import Block
 from metricdtw._learning.codebook import Codebook
+from metricdtw._learning.forms import Form
 from metricdtw._learning.pairs import Pairs
 from metricdtw._series import Series
 from metricdtw._types import Floats
@@ -29,62 +32,86 @@ class Prepared:
     clustered: Clustered
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """How paths are found and scored."""
+
+    aligning: View
+    scoring: View
+    form: str
+    function: AlignFunction | None  # Finds the paths in place of DTW.
+
+    def codebook(self, series: Series, n_clusters: int, seed: int) -> Codebook:
+        features = self.aligning.features(series)
+        # Refuses a job that is too large before k-means starts.
+        Aligner(features, features, self.aligning.options.rule(features, features), within=True)
+        if self.scoring != self.aligning:
+            features = self.scoring.features(series)
+        return Codebook.fit(features, n_clusters, seed)
+
+
 class PathSums:
     """Aligns series with the training series."""
 
-    def __init__(self, series: Series, aligning: View, scoring: View, codebook: Codebook) -> None:
-        self.aligning, self.scoring, self.codebook = aligning, scoring, codebook
+    def __init__(self, series: Series, recipe: Recipe, codebook: Codebook) -> None:
+        self.recipe, self.codebook = recipe, codebook
+        self.form = Form(recipe.form, codebook.centres.shape[1])
         self.training = self.prepare(series)
+        self.path_weights: Floats | None = None
 
-    @classmethod
-    def fit(cls, series: Series, aligning: View, scoring: View, n_clusters: int, seed: int) -> Self:
-        features = aligning.features(series)
-        # Refuses a job that is too large before k-means starts.
-        Aligner(features, features, aligning.options.rule(features, features), within=True)
-        if scoring != aligning:
-            features = scoring.features(series)
-        return cls(series, aligning, scoring, Codebook.fit(features, n_clusters, seed))
+    def realigned(self, weights: Floats) -> Self:
+        """With the paths that are cheapest under these scalar weights."""
+        other = copy(self)
+        other.path_weights = weights
+        return other
 
     def prepare(self, series: Series) -> Prepared:
-        scoring = self.scoring.features(series)
-        aligning = scoring if self.aligning == self.scoring else self.aligning.features(series)
-        require_same_width(len(scoring.offsets), self.codebook.centres.shape[1])
+        recipe = self.recipe
+        scoring = recipe.scoring.features(series)
+        aligning = (
+            scoring if recipe.aligning == recipe.scoring else recipe.aligning.features(series)
+        )
+        require_same_width(len(scoring.offsets), self.form.n_features)
         clustered = Clustered(scoring.described, self.codebook.assign(scoring), series.starts)
         return Prepared(aligning, scoring, clustered)
 
     def training_pairs(self, n_jobs: int | None) -> Iterator[Pairs]:
         """The sums of each pair of training series, aligned once with the lower index as query."""
-        comparison, scoring = self._compare(self.training, n_jobs)
-        width = scoring.slots.max() + 1
-        yield Pairs(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, width)))
-        for block, sums in comparison.run(partial(comparison.path_sums, scoring), width):
+        comparison = self._comparison(self.training, self.training, n_jobs)
+        nobody = np.zeros(0, np.int64)
+        yield Pairs(nobody, nobody, np.zeros(0), np.zeros((0, self._n_weights)))
+        for block, sums in comparison.run(self._sums(comparison, self.training), self._n_weights):
             rows, columns = np.nonzero(comparison.wanted(block))
-            yield Pairs(block.queries[rows], block.candidates[columns], sums[rows, columns])
+            sums = sums[rows, columns]
+            unlearned = self.form.narrowed(sums).sum(axis=1)
+            yield Pairs(block.queries[rows], block.candidates[columns], unlearned, sums)
 
     def distance_rows(
         self, queries: Series, weights: Floats, n_jobs: int | None
     ) -> Iterator[tuple[Floats, Floats]]:
         """The learned and unlearned distances to the training series, a few queries at a time."""
-        comparison, scoring = self._compare(self.prepare(queries), n_jobs)
-        flat = weights[np.triu_indices(len(weights))]
-        both = np.array([flat, np.ones_like(flat)])
+        prepared = self.prepare(queries)
+        comparison = self._comparison(prepared, self.training, n_jobs)
+        sums = self._sums(comparison, prepared)
+        both = np.array([weights, np.resize(self.form.identity, len(weights))])
 
         def weighted(block: Block) -> Floats:
             # Not a matrix product, whose last digit would depend on the block's shape.
-            return np.einsum("qcs,ws->qcw", comparison.path_sums(scoring, block), both)
+            return np.einsum("qcs,ws->qcw", sums(block), both).clip(0)
 
-        return ((rows[..., 0], rows[..., 1]) for rows in comparison.rows(weighted, len(flat)))
+        return ((rows[..., 0], rows[..., 1]) for rows in comparison.rows(weighted, len(weights)))
 
     def trace(self, pair: Series, weights: Floats) -> Traced:
-        traced = Traced.along(pair, self.aligning, self.scoring)
-        clusters = self.codebook.assign(self.scoring.features(pair))
-        ends = clusters[traced.path + pair.starts]
-        return traced._replace(costs=traced.costs * weights[ends[:, :1], ends[:, 1:]])
+        prepared = self.prepare(pair)
+        path = self._comparison(prepared, prepared, None).path(0, 1)
+        slots = self.codebook.slots[*prepared.clustered.clusters[path + pair.starts].T]
+        weigh = partial(self.form.times, self.form.matrices(weights), slots)
+        return Traced.along(pair, path, self.recipe.scoring, weigh)
 
     def typical_shapes(self, series: Series) -> tuple[Floats, Floats]:
         """Each cluster's mean window, as (clusters, channels, time), and share of the points."""
-        length = max(getattr(self.scoring.descriptor, "length", Raw.length), 2)
-        windows = features_of(self.scoring.prepared(series), Raw(length))
+        length = max(getattr(self.recipe.scoring.descriptor, "length", Raw.length), 2)
+        windows = features_of(self.recipe.scoring.prepared(series), Raw(length))
         clusters, addresses = self.training.clustered.clusters, windows.addresses()
         sizes = np.bincount(clusters, minlength=len(self.codebook))
         values = windows.described.values
@@ -94,15 +121,33 @@ class PathSums:
         means = np.transpose(totals / sizes.clip(1))
         return means.reshape(len(sizes), series.channels, length), sizes / sizes.sum()
 
-    def _compare(self, queries: Prepared, n_jobs: int | None) -> tuple[Comparison, Scoring]:
-        training, options = self.training, self.aligning.options
-        rule = options.rule(queries.aligning, training.aligning, sliding=False)
-        within = queries is training
+    @property
+    def _n_weights(self) -> int:
+        return (self.codebook.slots.max() + 1) * self.form.width
+
+    def _comparison(
+        self, queries: Prepared, candidates: Prepared, n_jobs: int | None
+    ) -> Comparison:
+        x, y, function = queries.aligning, candidates.aligning, self.recipe.function
+        if self.path_weights is not None:
+            table, function = self.path_weights[self.codebook.slots], None
+            x = queries.scoring.gated(np.eye(len(table))[queries.clustered.clusters])
+            y = candidates.scoring.gated(table[candidates.clustered.clusters])
+        rule, within = self.recipe.aligning.options.rule(x, y, sliding=False), queries is candidates
+        if function is None:
+            return Comparison(x, y, rule, within, n_jobs)
+        return SuppliedComparison(x, y, rule, within, n_jobs, memory=None, function=function)
+
+    def _sums(self, comparison: Comparison, queries: Prepared) -> Callable[[Block], Floats]:
+        features, form = self.training.scoring, self.form
         scoring = Scoring(
             queries.clustered,
-            training.clustered,
-            training.scoring.layout,
-            options.rooted,
+            self.training.clustered,
+            features.layout,
+            self.recipe.scoring.options.rooted,
             self.codebook.slots,
         )
-        return Comparison(queries.aligning, training.aligning, rule, within, n_jobs), scoring
+        entries = (
+            Entries(features.offsets, form.name == "full", np.zeros(0)) if form.shape else None
+        )
+        return partial(comparison.path_sums, scoring, entries, form.width)

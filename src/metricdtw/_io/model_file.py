@@ -18,6 +18,7 @@ from metricdtw._errors import InputError
 from metricdtw._io.bundle import Arrays, read_bundle, write_bundle
 from metricdtw._io.dataset import Schema
 from metricdtw._learning.codebook import Codebook
+from metricdtw._learning.forms import Form
 from metricdtw._learning.learner import Learned
 
 FORMAT = 1
@@ -39,7 +40,7 @@ class Origin:
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a fitted classifier, with its training series, to a file that holds no code.
 
-    If that fails, a file already at `path` is left whole. A model whose descriptor is a
+    If that fails, a file already at `path` is left whole. A model that was given a
     function cannot be saved this way; pickle it instead.
     """
     kinds = {kind: name for name, kind in _CLASSIFIERS.items()}
@@ -78,8 +79,16 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 def _learned_by(model: Model) -> tuple[dict[str, Any], Arrays]:
     if isinstance(model, MetricDTWClassifier):
-        learned = {"mu": model.mu_, "mu_scores": list(model.mu_scores_.items())}
-        return learned, {"centres": model.cluster_centers_, "weights": model.weights_}
+        learned = {
+            "mu": model.mu_,
+            "mu_scores": list(model.mu_scores_.items()),
+            "shrinkage": model.shrinkage_,
+            "shrinkage_scores": list(model.shrinkage_scores_.items()),
+        }
+        arrays = {"centres": model.cluster_centers_, "weights": model.weights_}
+        if (path_weights := model._path_sums.path_weights) is not None:
+            arrays["path_weights"] = path_weights
+        return learned, arrays
     curve = {} if model.window_scores_ is None else {"window_scores": model.window_scores_}
     return {name: getattr(model, f"{name}_") for name in _CHOSEN}, curve
 
@@ -96,7 +105,7 @@ def _rebuilt(contents: dict[str, Any], arrays: Arrays) -> Model:
 
     learned = contents["learned"]
     if isinstance(model, MetricDTWClassifier):
-        _restore_metric(model, learned, arrays["centres"], arrays["weights"])
+        _restore_metric(model, learned, arrays)
     else:
         model._adopt(replace(model._choice(**learned), window_scores=arrays.get("window_scores")))
 
@@ -112,15 +121,22 @@ def _rebuilt(contents: dict[str, Any], arrays: Arrays) -> Model:
     return model
 
 
-def _restore_metric(model: MetricDTWClassifier, learned: Any, centres: Any, weights: Any) -> None:
+def _restore_metric(model: MetricDTWClassifier, learned: Any, arrays: Arrays) -> None:
+    centres, weights, recipe = arrays["centres"], arrays["weights"], model._recipe()
     count = whole_number("the number of clusters", len(centres), 1, 100)
-    sound = np.isfinite(centres).all() and np.isfinite(weights).all() and (weights >= 0).all()
-    if not sound or centres.ndim != 2 or weights.shape != (count, count):
+    form, upper = Form(recipe.form, centres.shape[1]), np.triu_indices(count)
+    sound = np.isfinite(centres).all() and form.admits(weights)
+    if not sound or centres.ndim != 2 or weights.shape != (count, count, *form.shape):
         raise ValueError("its clusters and weights are not those of a metric.")
     neighbour_count(model.n_neighbors, len(model._series))
-    path_sums = PathSums(model._series, *model._views(), Codebook(centres))
-    flat = weights[np.triu_indices(count)]
-    model._adopt(path_sums, Learned(flat, learned["mu"], dict(learned["mu_scores"])))
+    path_sums = PathSums(model._series, recipe, Codebook(centres))
+    if (path_weights := arrays.get("path_weights")) is not None:
+        if path_weights.shape != upper[0].shape or not form.admits(path_weights):
+            raise ValueError("the weights of its paths are not those of a metric.")
+        path_sums = path_sums.realigned(path_weights)
+    chosen = learned["mu"], dict(learned["mu_scores"])
+    shrunk = learned.get("shrinkage"), dict(learned.get("shrinkage_scores", []))
+    model._adopt(path_sums, Learned(form.flat(weights[upper]), *chosen, *shrunk))
 
 
 def _stored(setting: Any) -> Any:
@@ -128,7 +144,7 @@ def _stored(setting: Any) -> Any:
         if isinstance(setting, kind):
             return {"descriptor": name, **asdict(setting)}
     if callable(setting):
-        raise InputError("A model file holds no code, so no descriptor function. Use pickle.")
+        raise InputError("A model file holds no code, so no function of your own. Use pickle.")
     if isinstance(setting, np.random.RandomState):  # It plays no part after fitting.
         return None
     return {"factors": list(setting.items())} if hasattr(setting, "items") else setting

@@ -66,6 +66,8 @@ def write_costs(x: Floats, style: Style, reach: Reach, tile: Tile, j: int, work:
     if rooted:
         for cell in range(len(out)):
             store(out, cell, sqrt(load(out, cell)))
+    if layout.gates:
+        _weigh(x, y, layout, out)
     _bar(out, start, range(start, min(stop, j + reach.shared_low)), j, work.band)
     _bar(out, start, range(max(start, j + reach.shared_high + 1), stop), j, work.band)
     return origin
@@ -83,7 +85,7 @@ def _write_runs(x: Floats, y: Floats, layout: Layout, out: Floats, kept: Floats)
 
     If there are `kept` distances, add them, and keep the new ones in their place.
     """
-    stride, entries = layout.stride, layout.run * layout.stride
+    stride, entries = layout.stride, layout.run * layout.stride - layout.gates
     for at in range(0, entries, _HELD):
         exchanged = kept if at + _HELD >= entries else kept[:0]
         if entries - at >= _HELD:  # The same call, which the compiler can then strip of its tests.
@@ -160,6 +162,16 @@ def _add_squares(total: Vector, x: Floats, y: Floats, x_at: int, y_at: int, coun
         keep_rolled()
         total = add_square(total, load(x, x_at + k) - load(y, y_at + k))
     return total
+
+
+@inlined
+def _weigh(x: Floats, y: Floats, layout: Layout, out: Floats) -> None:
+    for cell in range(len(out)):
+        weight = splat(0.0)
+        for k in range(layout.stride - layout.gates, layout.stride):
+            keep_rolled()
+            weight = weight + load(x, cell * layout.stride + k) * load(y, k)
+        store(out, cell, load(out, cell) * weight)
 
 
 @inlined

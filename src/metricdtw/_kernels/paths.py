@@ -55,24 +55,52 @@ def walk_back(
     return steps, i, j
 
 
+class Entries(NamedTuple):
+    """For a sum of each entry's square, or with `crossed` of each two entries' product."""
+
+    offsets: Integers
+    crossed: bool
+    gaps: Floats  # Room for one descriptor.
+
+
 @kernel
-def add_path_sums(scoring: Scoring, block: Block, paths: Paths, out: Floats) -> None:
+def add_path_sums(
+    scoring: Scoring, entries: Entries | None, block: Block, paths: Paths, out: Floats
+) -> None:
     """Add the cost of each step to `out[query, candidate, its pair of clusters]`."""
-    queries, candidates, layout = scoring.queries, scoring.candidates, scoring.layout
+    layout = scoring.layout
     for row, query in enumerate(block.queries):
-        x, x_clusters = _series(queries, query)
+        x, x_clusters = _series(scoring.queries, query)
         for column, candidate in enumerate(block.candidates):
-            y, y_clusters = _series(candidates, candidate)
-            i, j = paths.ends[row, column, 0], paths.ends[row, column, 1]
+            y, y_clusters = _series(scoring.candidates, candidate)
+            i, j, sums = paths.ends[row, column, 0], paths.ends[row, column, 1], out[row, column]
             for move in paths.moves[row, column]:
                 if move == 0:
                     break
-                cost = _squared_distance(x, i * layout.stride, y, j * layout.stride, layout)
+                x_at, y_at = i * layout.stride, j * layout.stride
+                cost = _squared_distance(x, x_at, y, y_at, layout)
                 # Unsigned indices spare the check for negative ones.
                 a, b = np.uintp(x_clusters[np.uintp(i)]), np.uintp(y_clusters[np.uintp(j)])
                 slot = np.uintp(scoring.slots[a, b])
-                out[row, column, slot] += np.sqrt(cost) if scoring.rooted else cost
+                if entries is None:
+                    sums[slot, 0] += np.sqrt(cost) if scoring.rooted else cost
+                elif cost > 0:
+                    scale = 1 / np.sqrt(cost) if scoring.rooted else 1.0
+                    _add_entries(x[x_at:], y[y_at:], entries, scale, sums[slot])
                 i, j = i - (move & 1), j - (move >> 1)
+
+
+@inlined
+def _add_entries(x: Floats, y: Floats, entries: Entries, scale: float, sums: Floats) -> None:
+    offsets, crossed, gaps = entries
+    for a in range(len(gaps)):
+        gaps[a] = x[np.uintp(offsets[a])] - y[np.uintp(offsets[a])]
+    at = 0
+    for a in range(len(gaps)):
+        scaled, others = gaps[a] * scale, len(gaps) - a if crossed else 1
+        for k in range(others if scaled else 0):
+            sums[np.uintp(at + k)] += scaled * gaps[np.uintp(a + k)]
+        at += others
 
 
 @inlined

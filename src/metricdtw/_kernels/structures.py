@@ -36,6 +36,9 @@ class Layout(NamedTuple):
     run: int
     lag: int
     repeats: Integers
+    # With a run of one, the last so many values are no entries. A cell's cost is multiplied by the
+    # dot product of the two points' gates.
+    gates: int = 0
 
     @property
     def overhang(self) -> int:

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from metricdtw._descriptors import Features
 from metricdtw._errors import InputError, MetricDTWWarning
+from metricdtw._learning.forms import symmetric_numbers
 from metricdtw._types import Floats, Integers
 
 # k-means sees a seeded sample of the descriptors when they hold more numbers than this.
@@ -52,10 +53,7 @@ class Codebook:
     @property
     def slots(self) -> Integers:
         """The number of each unordered pair of clusters, as a symmetric matrix."""
-        slots = np.zeros((len(self), len(self)), np.int64)
-        rows, columns = np.triu_indices(len(self))
-        slots[rows, columns] = slots[columns, rows] = np.arange(len(rows))
-        return slots
+        return symmetric_numbers(len(self))
 
     def assign(self, features: Features) -> Integers:
         """The nearest centre to each point of each series in turn."""

@@ -1,11 +1,14 @@
-"""From path sums and labels to weights, with `mu` chosen by cross-validation."""
+"""From path sums and labels to weights, with `mu` and the shrinkage chosen by cross-validation."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 import numpy as np
 
 from metricdtw._folds import Membership
+from metricdtw._learning.descent import Descent
+from metricdtw._learning.forms import Form
 from metricdtw._learning.pairs import Kind, Pairs, keep_nearest
 from metricdtw._learning.program import Program
 from metricdtw._learning.triplets import Triplets
@@ -14,25 +17,33 @@ from metricdtw._progress import stage
 from metricdtw._scoring import Judge
 from metricdtw._types import Flags, Floats
 
-# In the order in which they win a tie: the nearest to a half, then the larger.
+# In the order in which they win a tie: for mu, the nearest to a half and then the larger.
 MU_GRID = (0.5, 0.7, 0.3, 0.9, 0.1)
+SHRINKAGE_GRID = (1.0, 0.75, 0.5, 0.25, 0.0)
+# The scalar weights of ten clusters. With more, the simplex method takes too long.
+_MOST_EXACT_WEIGHTS = 55
 # Where only near pairs are kept, a held-out series is classified by this many of its nearest.
 # They are picked without labels, or its own class would always be among them.
 _CANDIDATES = 50
 
+# From a set of series and a value of a setting to the weights learned, or None to rule it out.
+Trainer = Callable[[Flags], Callable[[float], Floats | None]]
+
 
 @dataclass(frozen=True)
 class Plan:
+    form: Form
     n_targets: int
     n_impostors: int | None  # None for all of them.
     mu_grid: Sequence[float]
+    shrinkage_grid: Sequence[float]
     judge: Judge
     seed: int
 
-    def require_memory(self, n_series: int, n_clusters: int) -> None:
+    def require_memory(self, n_series: int, n_weights: int) -> None:
         pairs = n_series * min(n_series / 2, (self.n_impostors or np.inf) + _CANDIDATES)
-        per_pair = 10 * n_clusters * (n_clusters + 1) + 90 * min(self.n_targets, n_series)
-        remedy = "Lower n_impostors or n_clusters, or use fewer series"
+        per_pair = 24 * n_weights + 90 * min(self.n_targets, n_series)
+        remedy = "Lower n_impostors or n_clusters, or use a simpler form or fewer series"
         require_memory(pairs * per_pair + 3.0 * n_series**2, "Learning the metric", remedy)
 
 
@@ -43,6 +54,8 @@ class Learned:
     weights: Floats
     mu: float | None
     mu_scores: dict[float, float]
+    shrinkage: float | None = None
+    shrinkage_scores: dict[float, float] = field(default_factory=dict)
 
 
 class Learner:
@@ -61,16 +74,23 @@ class Learner:
             self.pairs = keep_nearest(parts, [*kinds, strangers])
             self.teaching = self.pairs.holding(self.pairs.nearest(kind)[0] for kind in kinds)
             self.candidates = self.pairs.nearest(strangers)[0]
+        self.scalar_pairs, self.scalar_teaching = (
+            replace(pairs, sums=plan.form.narrowed(pairs.sums))
+            for pairs in (self.pairs, self.teaching)
+        )
 
     def learn(self, members: Flags) -> Learned:
         """Learn from these series, without a look at the labels of any others."""
-        grid = self.plan.mu_grid
-        scores, start = self._cross_validate(members) if len(grid) > 1 else ({}, {})
-        program = self._program(members)
-        for mu in sorted(grid, key=lambda mu: -round(scores.get(mu, -1), 12)):
-            if (weights := program.solve(mu, start.get(mu))) is not None:
-                return Learned(weights, mu, scores)
-        return Learned(self._unit_weights(), None, scores)
+        learned, plan = self._learn_scalars(members), self.plan
+        if plan.form.name == "scalar":
+            return learned
+        mu, grid = learned.mu or max(plan.mu_grid), plan.shrinkage_grid
+        blends = partial(self._blends, mu)
+        scores = self._cross_validate("the shrinkage", grid, blends, self.pairs, members)
+        shrinkage = _best_first(grid, scores)[0]
+        if (weights := blends(members)(shrinkage)) is None:
+            return replace(learned, weights=plan.form.widened(learned.weights))
+        return Learned(weights, mu, learned.mu_scores, shrinkage, scores)
 
     def distances(self, held: Flags, training: Flags) -> Callable[[Floats], Floats]:
         return self.pairs.table(self.candidates, held, training)
@@ -81,34 +101,74 @@ class Learner:
         np.minimum.at(least, self.candidates.ends, self.pairs.unlearned[self.candidates.pairs])
         return least
 
-    def _cross_validate(self, members: Flags) -> tuple[dict[float, float], dict[float, Floats]]:
-        """The score of each mu that never gave all-zero weights, and weights to start it from."""
+    def _learn_scalars(self, members: Flags) -> Learned:
+        grid, ones = self.plan.mu_grid, np.ones(self.scalar_pairs.sums.shape[1])
+        starts: dict[float, Floats] = {}
+
+        def trainer(training: Flags) -> Callable[[float], Floats | None]:
+            solver = self._scalar_solver(training)
+            # An inexact solver would carry another fold's labels over from its start.
+            if isinstance(solver, Descent):
+                starts.clear()
+
+            def solve(mu: float) -> Floats | None:
+                start = starts.get(mu, next(reversed(starts.values()), None))
+                if (weights := solver.solve(mu, start)) is not None:
+                    starts[mu] = weights
+                return weights if solver.size else ones  # No triplets say nothing against any mu.
+
+            return solve
+
+        scores = self._cross_validate("mu", grid, trainer, self.scalar_pairs, members)
+        solver = self._scalar_solver(members) if grid else None
+        for mu in _best_first(grid, scores):
+            if solver and (weights := solver.solve(mu, starts.get(mu))) is not None:
+                return Learned(weights, mu, scores)
+        return Learned(ones, None, scores)
+
+    def _blends(self, mu: float, members: Flags) -> Callable[[float], Floats | None]:
+        """From a shrinkage to that share of the scalar solution, plus the rest of the form's."""
+        form, scalars = self.plan.form, self._scalar_solver(members).solve(mu)
+        anchor = None if scalars is None else form.widened(scalars)
+        own = cache(lambda: Descent(self._triplets(members, self.teaching), form).solve(mu, anchor))
+
+        def blend(shrinkage: float) -> Floats | None:
+            if anchor is None:
+                return own()
+            weights = None if shrinkage == 1 else own()
+            return anchor if weights is None else shrinkage * anchor + (1 - shrinkage) * weights
+
+        return blend
+
+    def _cross_validate(
+        self, name: str, grid: Sequence[float], trainer: Trainer, pairs: Pairs, members: Flags
+    ) -> dict[float, float]:
+        """The score of each value that no fold ruled out."""
         classes, judge = self.membership.classes, self.plan.judge
-        folds = self.membership.folds(members, self.plan.seed)
+        folds = self.membership.folds(members, self.plan.seed) if len(grid) > 1 else []
         shape = len(classes), judge.n_classes
-        answers = {mu: np.zeros(shape) for mu in sorted(self.plan.mu_grid) if folds}
-        latest: dict[float, Floats] = {}
-        with stage("Choosing mu", len(folds)) as advance:
+        answers = {value: np.zeros(shape) for value in sorted(grid) if folds}
+        with stage(f"Choosing {name}", len(folds)) as advance:
             for held in folds:
                 training = members & ~held
-                program, distances = self._program(training), self.distances(held, training)
-                weights = None
-                for mu in list(answers):
-                    weights = program.solve(mu, latest.get(mu, weights))
-                    if weights is not None:
-                        latest[mu] = weights
-                    elif program.size:
-                        del answers[mu]
-                        continue
-                    # A fold with no triplets says nothing against any mu.
-                    used = self._unit_weights() if weights is None else weights
-                    answers[mu][held] = judge.answers(distances(used), classes[training])
+                learn, distances = trainer(training), pairs.table(self.candidates, held, training)
+                for value in list(answers):
+                    if (weights := learn(value)) is None:
+                        del answers[value]
+                    else:
+                        answers[value][held] = judge.answers(distances(weights), classes[training])
                 advance(1)
-        return {mu: judge.score(a[members], classes[members]) for mu, a in answers.items()}, latest
+        return {value: judge.score(a[members], classes[members]) for value, a in answers.items()}
 
-    def _program(self, members: Flags) -> Program:
-        classes = self.membership.classes
-        return Program(Triplets.among(members, self.teaching, classes, self.plan.n_targets))
+    def _scalar_solver(self, members: Flags) -> Program | Descent:
+        triplets = self._triplets(members, self.scalar_teaching)
+        if self.scalar_pairs.sums.shape[1] <= _MOST_EXACT_WEIGHTS:
+            return Program(triplets)
+        return Descent(triplets, replace(self.plan.form, name="scalar"))
 
-    def _unit_weights(self) -> Floats:
-        return np.ones(self.pairs.sums.shape[1])
+    def _triplets(self, members: Flags, pairs: Pairs) -> Triplets:
+        return Triplets.among(members, pairs, self.membership.classes, self.plan.n_targets)
+
+
+def _best_first(grid: Sequence[float], scores: dict[float, float]) -> list[float]:
+    return sorted(grid, key=lambda value: -round(scores.get(value, -1), 12))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -32,22 +31,19 @@ class Pairs:
 
     first: Integers
     second: Integers
-    sums: Floats  # (pairs, pairs of clusters)
+    unlearned: Floats
+    sums: Floats  # (pairs, weights)
 
     @classmethod
     def join(cls, parts: Iterable[Self]) -> Self:
-        columns = zip(*((part.first, part.second, part.sums) for part in parts), strict=True)
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*map(np.concatenate, columns))
 
     def __len__(self) -> int:
         return len(self.first)
 
     def __getitem__(self, chosen: Flags | Integers) -> Self:
-        return type(self)(self.first[chosen], self.second[chosen], self.sums[chosen])
-
-    @cached_property
-    def unlearned(self) -> Floats:
-        return self.sums.sum(axis=1)
+        return type(self)(*(column[chosen] for column in vars(self).values()))
 
     def of(self, kind: Kind) -> Flags:
         return (kind.codes[self.first] == kind.codes[self.second]) == kind.alike
@@ -81,7 +77,7 @@ class Pairs:
         def distances(weights: Floats) -> Floats:
             matrix = np.full((rows.sum(), columns.sum()), np.inf)
             # Not a matrix product, which may round equal rows differently.
-            matrix[cells] = np.einsum("ps,s->p", sums, weights)
+            matrix[cells] = np.einsum("ps,s->p", sums, weights).clip(0)
             return matrix
 
         return distances

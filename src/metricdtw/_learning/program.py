@@ -47,7 +47,7 @@ class Program:
         if self.size == 0:
             return
         # Path sums differ by orders of magnitude, so each is taken in a unit of its own size.
-        self.units = triplets.pull / triplets.has_target.sum() + triplets.impostors.mean(axis=0)
+        self.units = triplets.typical_sums
         self.triplets = triplets = triplets.in_units(self.units)
         self.pull, self.slope_at_zero = triplets.pull, triplets.slope(self.present)
         self.steepness = triplets.steepness()

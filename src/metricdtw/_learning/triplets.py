@@ -1,6 +1,7 @@
 """The terms of the large-margin objective: each series, its targets and its impostors."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -39,6 +40,10 @@ class Triplets:
         """The path sums of all the pairs of a series and its target."""
         return self.targets.sum(axis=(0, 1))
 
+    @cached_property
+    def typical_sums(self) -> Floats:
+        return self.pull / self.has_target.sum() + self.impostors.mean(axis=0)
+
     @property
     def present(self) -> Flags:
         return self.has_target[:, self.ends].ravel()
@@ -76,3 +81,19 @@ class Triplets:
         """The gradient of each of these margins."""
         ranks, sides, pairs = np.unravel_index(chosen, (len(self.targets), *self.ends.shape))
         return self.targets[ranks, self.ends[sides, pairs]] - self.impostors[pairs]
+
+    def listed(self, chosen: Integers) -> tuple[Floats, Integers, Integers]:
+        """The path sums that these margins need, and each one's two rows of them."""
+        ranks, sides, pairs = np.unravel_index(chosen, (len(self.targets), *self.ends.shape))
+        places = ranks * self.has_target.shape[1] + self.ends[sides, pairs]
+        (near, targets), (far, impostors) = (_distinct(rows) for rows in (places, pairs))
+        sums = np.empty((len(near) + len(far), self.impostors.shape[1]))
+        self.targets.reshape(-1, sums.shape[1]).take(near, 0, sums[: len(near)], "clip")
+        self.impostors.take(far, 0, sums[len(near) :], "clip")  # "raise" would copy them twice.
+        return sums, targets, len(near) + impostors
+
+
+def _distinct(rows: Integers) -> tuple[Integers, Integers]:
+    """As `np.unique` with its inverse, but without sorting."""
+    used = np.bincount(rows) > 0
+    return np.flatnonzero(used), (used.cumsum() - 1)[rows]

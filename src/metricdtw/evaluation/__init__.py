@@ -5,6 +5,7 @@ from metricdtw.evaluation._comparison import Duel, MethodComparison, compare
 from metricdtw.evaluation._confusion import Confusion, confusion
 from metricdtw.evaluation._roc import Roc, roc
 from metricdtw.evaluation._sharpshooter import Sharpshooter
+from metricdtw.evaluation._simulation import WarpedPair, alignment_error, warped_pair
 from metricdtw.evaluation._study import Study, run_study
 from metricdtw.evaluation._testing import Evaluation, evaluate
 from metricdtw.evaluation._thresholds import Goal, ProbabilityScale, Threshold, choose_threshold
@@ -21,11 +22,14 @@ __all__ = [
     "Sharpshooter",
     "Study",
     "Threshold",
+    "WarpedPair",
     "advise",
+    "alignment_error",
     "choose_threshold",
     "compare",
     "confusion",
     "evaluate",
     "roc",
     "run_study",
+    "warped_pair",
 ]

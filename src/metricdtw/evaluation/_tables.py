@@ -45,7 +45,7 @@ def gain_table(result: Evaluation, advice: Advice) -> Table:
             name,
             figure(advice.results[name].expected_gain),
             figure(outcome.actual_gain),
-            f"{outcome.p_value:.2g}",
+            _p_text(outcome.p_value),
             outcome.region,
         ]
         for name, outcome in result.results.items()
@@ -71,7 +71,7 @@ def auc_table(result: Evaluation, label: Any) -> Table:
     base = result.advice and curves[result.advice.baseline]
     table.headings.extend(["p against the baseline (DeLong)"] if base else [])
     for name, curve in curves.items():
-        p = ["" if curve is base else figure(curve.p_value(base), 4)] if base else []
+        p = ["" if curve is base else _p_text(curve.p_value(base))] if base else []
         table.rows.append([name, figure(curve.auc), span(curve.auc_interval), *p])
     return table
 
@@ -90,6 +90,10 @@ def settings_text(settings: dict[str, Any]) -> str:
 
 def figure(value: float | None, digits: int = 3) -> str:
     return "undefined" if value is None else f"{value:.{digits}f}"
+
+
+def _p_text(p: float | None) -> str:
+    return figure(None) if p is None else f"{p:.2g}"
 
 
 def span(interval: tuple[float, float] | None) -> str:

@@ -135,7 +135,8 @@ def predictions_of(model: Any, X: Any) -> Labels:
 def chosen_settings(model: Any) -> dict[str, Any]:
     """What this package's classifiers chose for the settings given as "cv"."""
     given = model.get_params() if isinstance(model, NeighbourClassifier) else {}
-    return {name: getattr(model, f"{name}_") for name, value in given.items() if value == "cv"}
+    chosen = {name: getattr(model, f"{name}_") for name, value in given.items() if value == "cv"}
+    return {name: value for name, value in chosen.items() if value is not None}
 
 
 def select(X: Any, members: Flags) -> Any:

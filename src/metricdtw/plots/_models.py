@@ -23,6 +23,7 @@ def metric(model: MetricDTWClassifier, ax: Axes | None = None) -> tuple[Axes, Ax
     """Draw each cluster's mean shape and share of the points, and the weights between clusters.
 
     The two panels take the place of `ax`. Of several channels, the first six are drawn.
+    A diagonal or full matrix is shown by the mean of its diagonal.
     """
     if not isinstance(model, MetricDTWClassifier):
         raise InputError(f"Only a MetricDTWClassifier has a metric, not a {type(model).__name__}.")
@@ -31,7 +32,9 @@ def metric(model: MetricDTWClassifier, ax: Axes | None = None) -> tuple[Axes, Ax
     _draw_shapes(left, *model._path_sums.typical_shapes(model._series))
 
     names = [str(number + 1) for number in range(len(model.weights_))]
-    relative = model.weights_ / (model.weights_.max() or 1)
+    weights = np.einsum("abii->abi", model.weights_) if model.weights_.ndim == 4 else model.weights_
+    sizes = weights.reshape(len(names), len(names), -1).mean(axis=2)
+    relative = sizes / (sizes.max() or 1)
     image = draw_table(right, relative, np.char.mod("%.2f", relative), names)
     right.figure.colorbar(image, ax=right, shrink=0.8).ax.tick_params(labelsize="small")
     right.set(xlabel="Cluster", ylabel="Cluster")
