@@ -19,7 +19,7 @@ from metricdtw._parallel import stop_if_abandoned
 from metricdtw._types import Floats, Integers
 
 MAX_ROUNDS = 60
-_STEPS_PER_ROUND = 30
+_MOST_STEPS = 200  # Of one round. Early rounds take fewer, since their hinges are soon outdated.
 _TOLERANCE = 2e-3
 # A hinge is taken along when it is within this of its kink; the margin itself is 1.
 _NEAR = 0.5
@@ -62,7 +62,11 @@ class Descent:
             hinges = np.flatnonzero(chosen)
             every = 1 if round_ else 1 + len(hinges) // (_FIRST_HINGES * len(pull))
             objective = self._objective(pull / every, hinges[::every], rounding)
-            options = {"maxiter": _STEPS_PER_ROUND, "ftol": _TOLERANCE / 50, "gtol": 0}
+            options = {
+                "maxiter": min(20 << round_, _MOST_STEPS),
+                "ftol": _TOLERANCE / 200,
+                "gtol": 0,
+            }
             factors = minimize(objective, best, jac=True, method="L-BFGS-B", options=options).x
             weights = self._weights(factors)
             margins = self.triplets.margins(weights)

@@ -1,0 +1,1 @@
+"""The studies behind the accuracy figures in the docs."""

@@ -1,0 +1,33 @@
+"""Which methods the studies run."""
+
+DESCRIPTORS = "raw", "hog1d", "derivative"
+CLUSTER_COUNTS = 5, 10, 15, 20, 25, 30
+
+BASELINES = "euclidean", "dtw", "dtw-window", "dtw-tuned"
+SHAPE_DTW = "descriptor-dtw:descriptor=raw,cost=euclidean"
+EXTENSIONS = "metricdtw:form=diagonal", "metricdtw:form=full", "metricdtw:realign=1"
+EXTENDED_DATASETS = 40  # The cheapest so many.
+# Only these get the nested cross-validation that a sharpshooter plot needs.
+EXPECTED = (*BASELINES, "metricdtw", "multiview")
+
+
+def metric_method(scoring: str, aligning: str, *, learned: bool, n_clusters: int = 5) -> str:
+    """The shortest text for a variant of metricDTW."""
+    settings = {
+        f"descriptor={scoring}": scoring != "hog1d",
+        f"align_descriptor={aligning}": aligning != scoring,
+        f"n_clusters={n_clusters}": n_clusters != 5,
+        "form=identity": not learned,
+    }
+    return ("metricdtw:" + ",".join(text for text, said in settings.items() if said)).rstrip(":")
+
+
+def aligned_by(aligning: str) -> list[str]:
+    """The paper's variants that share one alignment."""
+    methods = [
+        metric_method(scoring, aligning, learned=learned)
+        for scoring in dict.fromkeys([aligning, "derivative"])
+        for learned in (True, False)
+    ]
+    counts = CLUSTER_COUNTS[1:] if aligning == "derivative" else ()
+    return methods + [metric_method(aligning, aligning, learned=True, n_clusters=k) for k in counts]
