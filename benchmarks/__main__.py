@@ -5,7 +5,17 @@ from importlib import import_module
 
 from threadpoolctl import threadpool_limits
 
-PARTS = ("distances", "ceiling", "neighbours", "learning", "growth", "parallel", "reading")
+PARTS = (
+    "distances",
+    "ceiling",
+    "neighbours",
+    "learning",
+    "methods",
+    "growth",
+    "large",
+    "parallel",
+    "reading",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

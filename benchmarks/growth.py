@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import metricdtw as md
-from benchmarks.tools import archived, in_new_process, walks
+from benchmarks.tools import in_new_process, walks
 
 COUNT, LENGTH = 100, 100
 
@@ -21,9 +21,6 @@ def figures() -> Iterator[str]:
 
     taken, memory = in_new_process(_long_path, 50_000)
     yield f"the path between two series of 50,000: {taken:.3g} s, {memory:.2f} GB"
-    for name in ("Crop", "ElectricDevices"):
-        (taken, accuracy), memory = in_new_process(_classify, md.MetricDTWClassifier, name)
-        yield f"{name}, metricDTW: {taken:.3g} s, {memory:.2f} GB, accuracy {accuracy:.4f}"
 
 
 def _classify_walks(classifier: type, count: int, length: int) -> float:
@@ -40,10 +37,3 @@ def _long_path(length: int) -> float:
     start = time.perf_counter()
     md.align(*walks(2, length))
     return time.perf_counter() - start
-
-
-def _classify(classifier: type, name: str) -> tuple[float, float]:
-    train, test = archived(name)
-    start = time.perf_counter()
-    accuracy = classifier().fit(train.X, train.y).score(test.X, test.y)
-    return time.perf_counter() - start, accuracy

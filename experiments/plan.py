@@ -1,4 +1,9 @@
-"""Which methods the studies run."""
+"""Which methods the studies run, and on what."""
+
+import tomllib
+from pathlib import Path
+
+DATASETS = tomllib.loads(Path(__file__).with_name("datasets.toml").read_text())
 
 DESCRIPTORS = "raw", "hog1d", "derivative"
 CLUSTER_COUNTS = 5, 10, 15, 20, 25, 30
@@ -6,6 +11,7 @@ CLUSTER_COUNTS = 5, 10, 15, 20, 25, 30
 BASELINES = "euclidean", "dtw", "dtw-window", "dtw-tuned"
 SHAPE_DTW = "descriptor-dtw:descriptor=raw,cost=euclidean"
 EXTENSIONS = "metricdtw:form=diagonal", "metricdtw:form=full", "metricdtw:realign=1"
+UNNORMALISED = "dtw:normalize=false"
 EXTENDED_DATASETS = 40  # The cheapest so many.
 # Only these get the nested cross-validation that a sharpshooter plot needs.
 EXPECTED = (*BASELINES, "metricdtw", "multiview")
@@ -31,3 +37,11 @@ def aligned_by(aligning: str) -> list[str]:
     ]
     counts = CLUSTER_COUNTS[1:] if aligning == "derivative" else ()
     return methods + [metric_method(aligning, aligning, learned=True, n_clusters=k) for k in counts]
+
+
+ON_EVERY_DATASET = (
+    *BASELINES,
+    SHAPE_DTW,
+    *(method for aligning in DESCRIPTORS for method in aligned_by(aligning)),
+    "multiview",
+)

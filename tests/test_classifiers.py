@@ -15,12 +15,14 @@ from metricdtw._neighbours import class_scores
 from samples import labelled_waves
 
 KINDS = md.DTWClassifier, md.MetricDTWClassifier
+ALL_KINDS = (*KINDS, md.MultiViewDTWClassifier)
+every = pytest.mark.parametrize("kind", ALL_KINDS)
 both = pytest.mark.parametrize("kind", KINDS)
 tiny = pytest.mark.filterwarnings("ignore::metricdtw.MetricDTWWarning")
 
 
 @tiny
-@parametrize_with_checks([kind(normalize=flag) for kind in KINDS for flag in (True, False)])
+@parametrize_with_checks([kind(normalize=flag) for kind in ALL_KINDS for flag in (True, False)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -39,7 +41,7 @@ def test_a_constant_series_normalises_to_zeros():
     assert model.explain([0.1, 0.1, 0.1]).series.tolist() == [[0, 0, 0]]
 
 
-@both
+@every
 @pytest.mark.parametrize("factor", [1e200, 1e-200])
 def test_the_scale_of_the_data_does_not_matter(kind, factor):
     X, y = labelled_waves(30, noise=0.8)
@@ -47,7 +49,7 @@ def test_the_scale_of_the_data_does_not_matter(kind, factor):
     assert_array_equal(scaled, plain)
 
 
-@both
+@every
 def test_an_overflow_is_an_error(kind):
     X, y = labelled_waves()
     with pytest.raises(md.InputError, match="overflow"):
@@ -103,7 +105,7 @@ def test_too_few_distinct_descriptors_give_a_working_model_and_a_warning():
     assert model.predict([[1], [4]]).tolist() == [0, 1]
 
 
-@both
+@every
 def test_a_gap_in_the_last_series_is_refused_before_any_alignment(kind, monkeypatch):
     monkeypatch.delattr(aligner.Aligner, "align")
     X = np.ones((10_000, 20))
@@ -123,7 +125,7 @@ def test_a_failed_fit_leaves_the_earlier_one(kind):
 
 
 @pytest.mark.parametrize(
-    "model", [md.DTWClassifier(window="cv", n_neighbors="cv"), md.MetricDTWClassifier()]
+    "model", [md.DTWClassifier(window="cv", n_neighbors="cv"), *(kind() for kind in ALL_KINDS[1:])]
 )
 def test_threads_and_pickling_change_nothing(model, monkeypatch):
     monkeypatch.setattr(comparison, "BLOCK_EFFORT", 1e5)
@@ -133,7 +135,7 @@ def test_threads_and_pickling_change_nothing(model, monkeypatch):
     assert_array_equal(copy.predict_proba(X[40:]), expected)
 
 
-@both
+@every
 def test_other_lengths_need_a_list(kind):
     X, y = labelled_waves(noise=0.05)
     model = kind().fit(X, y)

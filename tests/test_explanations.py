@@ -39,7 +39,7 @@ def test_one_class_has_no_rival():
     assert (why.prediction, why.rival, why.margin, why.stretches()) == ("a", None, None, [])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, md.MultiViewDTWClassifier])
 def test_a_series_like_no_other_is_unusual(kind):
     X, y = labelled_waves(80, length=80, noise=0.05)
     model, noise = kind().fit(X[:40], y[:40]), np.random.default_rng(0).normal(size=(5, 80))

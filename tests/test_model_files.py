@@ -41,6 +41,7 @@ def npy(array):
         md.DTWClassifier(np.int64(3), md.HOG1D(length=8), window=np.float32(0.1), penalty=0.5),
         md.MetricDTWClassifier(),
         md.MetricDTWClassifier("derivative", md.Raw(5), radius=3, normalize=False, n_neighbors=3),
+        md.MultiViewDTWClassifier(),
     ],
 )
 @pytest.mark.parametrize("labels", [[-1, 0, 7], ["=1+1", "01", "ü"], [True, False, True]], ids=str)
@@ -57,7 +58,7 @@ def test_a_loaded_model_is_the_same(model, labels, tmp_path):
     assert (tmp_path / "again").read_bytes() == (tmp_path / "model").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["dtw", "metricdtw"])
+@pytest.mark.parametrize("name", ["dtw", "metricdtw", "multiview"])
 def test_files_of_format_1_keep_opening(name, run):
     """Never write these files again: they stand for those that users hold."""
     printed = run(f"predict '{STORED}/model-1-{name}.mdtw' '{STORED}/model-1-series.csv'")

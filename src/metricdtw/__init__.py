@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from metricdtw._classifiers.dtw import DTWClassifier
     from metricdtw._classifiers.explanation import Explanation
     from metricdtw._classifiers.metric import MetricDTWClassifier
+    from metricdtw._classifiers.multiview import MultiViewDTWClassifier
     from metricdtw._descriptors import HOG1D, Derivative, Raw
     from metricdtw._distances import Alignment, align, describe, dtw, pairwise
     from metricdtw._io.dataset import Dataset
@@ -28,6 +29,7 @@ __all__ = [
     "InputError",
     "MetricDTWClassifier",
     "MetricDTWWarning",
+    "MultiViewDTWClassifier",
     "Raw",
     "align",
     "describe",
@@ -46,6 +48,7 @@ _HOMES = {
     "_classifiers.dtw": ("DTWClassifier",),
     "_classifiers.explanation": ("Explanation",),
     "_classifiers.metric": ("MetricDTWClassifier",),
+    "_classifiers.multiview": ("MultiViewDTWClassifier",),
     "_descriptors": ("HOG1D", "Derivative", "Raw"),
     "_distances": ("Alignment", "align", "describe", "dtw", "pairwise"),
     "_io.dataset": ("Dataset",),

@@ -28,6 +28,7 @@ METHODS = {
     ),
     "descriptor-dtw": Method("DTWClassifier", {"descriptor": "hog1d"}, "hog1d with no learning"),
     "metricdtw": Method("MetricDTWClassifier", {}, "hog1d under a learned metric"),
+    "multiview": Method("MultiViewDTWClassifier", {}, "a learned blend of many views"),
 }
 DEFAULT = "metricdtw"
 BASELINE = "dtw-window"

@@ -60,6 +60,14 @@ def class_scores(distances: Floats, classes: Integers, n_classes: int, count: in
     return favouring(scores, winners(distances, classes, count))
 
 
+def scores_from_probabilities(probabilities: Floats, chosen: Integers) -> Floats:
+    """f / (1 + f), for the most f by which a class's probability could be divided and win."""
+    padded = np.c_[np.zeros(len(probabilities)), probabilities]
+    second, first = np.sort(padded, axis=1)[:, -2:].T[..., None]
+    rivals = np.where(probabilities == first, second, first)
+    return favouring(probabilities / (probabilities + rivals), chosen)
+
+
 def favouring(scores: Floats, chosen: Integers) -> Floats:
     """The scores, with each row's chosen entry nudged above any that equal it."""
     rows, others = np.arange(len(scores)), scores.copy()

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -57,7 +58,10 @@ def test_resamples_keep_the_sizes_of_the_classes(small_archive):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_study_goes_on_to_the_same_results(run, small_archive, ran, stop):
     line = "study archive --method dtw-window --method euclidean --resamples 4 -o"
-    with subprocess.Popen([sys.executable, "-m", "metricdtw", *line.split(), "stopped"]) as study:
+    command = [sys.executable, "-m", "metricdtw", *line.split(), "stopped"]
+    # A test run in the background would hand down its deafness to Ctrl-C.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, preexec_fn=listen) as study:
         wait_for(lambda: list(Path("stopped").glob("runs/[!.]*")))
         study.send_signal(stop)
     done = len(list(Path("stopped").glob("runs/[!.]*")))

@@ -13,11 +13,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from metricdtw._alignment.options import require_finite
 from metricdtw._checks import class_factors, whole_number
-from metricdtw._classifiers.explanation import Explanation, Match, Traced
+from metricdtw._classifiers.explanation import Explanation, Match, Traced, Votes
 from metricdtw._errors import InputError
 from metricdtw._folds import Membership, labelled
 from metricdtw._limits import require_memory
-from metricdtw._neighbours import class_scores, favouring, nearest_in_rows, vote, winners
+from metricdtw._neighbours import class_scores, favouring, nearest_in_rows, vote
 from metricdtw._parallel import single_threaded_libraries, thread_count
 from metricdtw._progress import showing_progress
 from metricdtw._series import Series, as_collection, is_listed, require_channels
@@ -29,7 +29,7 @@ _UNUSUAL_SAMPLE = 500
 
 
 class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Prepared]):
-    """Classifies a series by the vote of its nearest training series."""
+    """Classifies a series by its distances to the training series: by default, the nearest vote."""
 
     normalize: bool
     class_scale: Mapping[Any, float] | None
@@ -53,10 +53,8 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Prepared]
         """Learn the distance, and set `n_neighbors_`."""
 
     @abstractmethod
-    def _held_out_distances(
-        self, prepared: Prepared, folds: Sequence[Flags]
-    ) -> Iterator[tuple[Floats, int]]:
-        """From each fold to the rest, and the number of neighbours, learned from the rest."""
+    def _held_out_scores(self, prepared: Prepared, folds: Sequence[Flags]) -> Iterator[Floats]:
+        """The class scores of each fold, with everything learned from the rest."""
 
     @abstractmethod
     def _measure(self, queries: Series) -> Iterator[tuple[Floats, Floats]]:
@@ -90,8 +88,8 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Prepared]
         return self.classes_[vote(distances, self._membership.classes[neighbours])]
 
     def predict_proba(self, X: Any) -> Floats:
-        """The class scores scaled to add up to 1. They rank well, but are not calibrated."""
-        return probabilities(self._assess(self._queries(X))[0])
+        """Each class's probability. They rank well, but are not calibrated."""
+        return self._probabilities(self._assess(self._queries(X))[0])
 
     def decision_function(self, X: Any) -> Floats:
         """Each class's score: with one neighbour, `d_rest / (d_class + d_rest)`.
@@ -99,7 +97,7 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Prepared]
         With two classes, the second's probability less the first's, of shape (series,).
         """
         scores, _ = self._assess(self._queries(X))
-        return np.diff(probabilities(scores))[:, 0] if len(self.classes_) == 2 else scores
+        return np.diff(self._probabilities(scores))[:, 0] if len(self.classes_) == 2 else scores
 
     def kneighbors(
         self, X: Any, n_neighbors: int | None = None, return_distance: bool = True
@@ -116,7 +114,7 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Prepared]
         return (distances, neighbours) if return_distance else neighbours
 
     def distances(self, X: Any) -> Floats:
-        """The distance from each series to each training series, after `class_scale`."""
+        """The distance from each series to each training series, as in `kneighbors`."""
         queries = self._queries(X)
         size = 16.0 * len(queries) * len(self._series)
         require_memory(size, "This matrix", "Pass fewer series at a time")
@@ -137,13 +135,13 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Prepared]
         query = self._queries([x[0] if is_collection else x])
         [(distances, unlearned)] = self._scaled(query)
         unusual = bool(unlearned.min() / query.lengths[0] > self._unusual_beyond())
-        classes = self._membership.classes
-        chosen = classes == winners(distances, classes, self.n_neighbors_)
+        [scores] = self._scores(distances)
+        chosen = self._membership.classes == scores.argmax()
         series, neighbour = self._nearest_match(query, np.where(chosen, distances[0], np.inf))
         if chosen.all():
             return Explanation(series, neighbour, None, unusual)
         _, rival = self._nearest_match(query, np.where(chosen, np.inf, distances[0]))
-        return Explanation(series, neighbour, rival, unusual)
+        return Explanation(series, neighbour, rival, unusual, self._votes(query, scores))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -162,12 +160,22 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Prepared]
 
     def _assess(self, queries: Series) -> tuple[Floats, Floats]:
         """The class scores, and the least unlearned distance per time point."""
-        classes, scores, least = self._membership.classes, [], []
+        scores, least = [], []
         with showing_progress(self.verbose):
             for rows, unlearned in self._scaled(queries):
-                scores.append(class_scores(rows, classes, len(self.classes_), self.n_neighbors_))
+                scores.append(self._scores(rows))
                 least.append(unlearned.min(axis=1))
         return np.concatenate(scores), np.concatenate(least) / queries.lengths
+
+    def _scores(self, distances: Floats) -> Floats:
+        classes = self._membership.classes
+        return class_scores(distances, classes, len(self.classes_), self.n_neighbors_)
+
+    def _probabilities(self, scores: Floats) -> Floats:
+        return favouring(scores / scores.sum(axis=1, keepdims=True), scores.argmax(axis=1))
+
+    def _votes(self, query: Series, scores: Floats) -> Votes | None:
+        return None
 
     def _unusual_beyond(self) -> float:
         if self._unusual_limit is None:
@@ -189,11 +197,10 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Prepared]
         costs = costs * self._scales()[index]
         return pair[0], Match(index, label, float(distances[index]), pair[1], path, costs)
 
-    def _held_out_scores(self, prepared: Prepared, folds: Sequence[Flags]) -> Iterator[Floats]:
-        classes, scales = self._membership.classes, self._scales()
-        results = self._held_out_distances(prepared, folds)
-        for held, (distances, count) in zip(folds, results, strict=True):
-            yield class_scores(distances * scales[~held], classes[~held], len(self.classes_), count)
+    def _fold_scores(self, distances: Floats, held: Flags, n_neighbors: int) -> Floats:
+        """From the distances between a fold and the rest."""
+        classes, scales = self._membership.classes[~held], self._scales()[~held]
+        return class_scores(distances * scales, classes, len(self.classes_), n_neighbors)
 
     def _scaled(self, queries: Series) -> Iterator[tuple[Floats, Floats]]:
         scales = self._scales()
@@ -204,9 +211,11 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Prepared]
             yield scaled, unlearned
 
     def _scales(self) -> Floats:
-        """The factor of each training series."""
-        factors = class_factors("class_scale", self.class_scale, self.classes_.tolist())
-        return np.array(factors)[self._membership.classes]
+        """The factor on the distances to each training series."""
+        return self._factors()[self._membership.classes]
+
+    def _factors(self) -> Floats:
+        return np.array(class_factors("class_scale", self.class_scale, self.classes_.tolist()))
 
     def _seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):
@@ -218,7 +227,7 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Prepared]
         self._series = self._checked(X, fitting=True)
         self.classes_, self._membership = labelled(len(self._series), y, groups)
         self._unusual_limit = self._origin = None
-        self._scales()
+        self._factors()
         thread_count(self.n_jobs)
 
     def _queries(self, X: Any) -> Series:
@@ -254,7 +263,3 @@ def neighbour_count(count: Any, available: int) -> int:
 def unusual_limit(neighbour_distances: Floats) -> float:
     """From each training series' least distance per time point to one of another group."""
     return 2 * float(np.quantile(neighbour_distances, 0.95, method="higher"))
-
-
-def probabilities(scores: Floats) -> Floats:
-    return favouring(scores / scores.sum(axis=1, keepdims=True), scores.argmax(axis=1))

@@ -133,11 +133,9 @@ class DTWClassifier(NeighbourClassifier[Tuner]):
         self.smoothing_, self.n_neighbors_ = choice.view.smoothing, choice.n_neighbors
         self.window_scores_ = choice.window_scores
 
-    def _held_out_distances(
-        self, prepared: Tuner, folds: Sequence[Flags]
-    ) -> Iterator[tuple[Floats, int]]:
+    def _held_out_scores(self, prepared: Tuner, folds: Sequence[Flags]) -> Iterator[Floats]:
         for held, choice in zip(folds, prepared.choose([~held for held in folds]), strict=True):
-            yield prepared.across(choice.view, held), choice.n_neighbors
+            yield self._fold_scores(prepared.across(choice.view, held), held, choice.n_neighbors)
 
     def _measure(self, queries: Series) -> Iterator[tuple[Floats, Floats]]:
         comparison = self._comparison(queries)

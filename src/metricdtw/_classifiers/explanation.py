@@ -11,7 +11,7 @@ from metricdtw._alignment.pair import pair_path
 from metricdtw._alignment.view import View
 from metricdtw._descriptors import Custom
 from metricdtw._series import Series
-from metricdtw._types import Floats, Integers
+from metricdtw._types import Floats, Integers, Labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +50,44 @@ class Stretch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Votes:
+    """How the multi-view classifier's answer came to lead the runner-up.
+
+    Attributes
+    ----------
+    runner_up : object
+        The second most probable class.
+    views : tuple of str
+    labels : ndarray of shape (training series,)
+    base : float
+        The lead that it would have if all the training series were equally far.
+    contributions : ndarray of shape (views, training series)
+        What each series adds by being nearer or further than most in each view.
+    """
+
+    runner_up: Any
+    views: tuple[str, ...]
+    labels: Labels
+    base: float
+    contributions: Floats
+
+    @property
+    def lead(self) -> float:
+        """The logarithm of the ratio of the two classes' probabilities."""
+        return self.base + float(self.contributions.sum())
+
+    def by_view(self) -> dict[str, float]:
+        """What each view adds to the lead, the most first."""
+        totals = zip(self.views, self.contributions.sum(axis=1).tolist(), strict=True)
+        return dict(sorted(totals, key=lambda total: -total[1]))
+
+    def by_series(self, count: int = 5) -> dict[int, float]:
+        """The positions of the training series that add most to the lead, and what they add."""
+        totals = self.contributions.sum(axis=0)
+        return {int(i): float(totals[i]) for i in np.argsort(-totals, kind="stable")[:count]}
+
+
+@dataclass(frozen=True, eq=False)
 class Explanation:
     """What decided the class of one series.
 
@@ -63,12 +101,15 @@ class Explanation:
         The nearest of any other class; None if there is only one class.
     unusual : bool
         Whether the series resembles nothing in the training set.
+    votes : Votes or None
+        Only from the multi-view classifier, in which every training series has a say.
     """
 
     series: Floats
     neighbour: Match
     rival: Match | None
     unusual: bool
+    votes: Votes | None = None
 
     @property
     def prediction(self) -> Any:
@@ -90,9 +131,11 @@ class Explanation:
 
     def stretches(self, count: int = 3) -> list[Stretch]:
         """The runs of points that speak most for the prediction, strongest first."""
-        evidence = self.evidence
+        evidence = local = self.evidence
+        if self.votes:  # Views of the whole series add the same to every point.
+            local = evidence - np.median(evidence, axis=1, keepdims=True).clip(0)
         # Faint evidence lies everywhere, and would join all the stretches into one.
-        strong = evidence > evidence.clip(0).mean() / 2
+        strong = local > local.clip(0).mean() / 2
         found = [
             Stretch(channel, run.start, run.stop, float(evidence[channel, run].sum()))
             for channel, points in enumerate(strong)

@@ -185,12 +185,13 @@ class MetricDTWClassifier(NeighbourClassifier[tuple[PathSums, Learner]]):
         self.mu_, self.mu_scores_ = learned.mu, learned.mu_scores
         self.shrinkage_, self.shrinkage_scores_ = learned.shrinkage, learned.shrinkage_scores
 
-    def _held_out_distances(
+    def _held_out_scores(
         self, prepared: tuple[PathSums, Learner], folds: Sequence[Flags]
-    ) -> Iterator[tuple[Floats, int]]:
+    ) -> Iterator[Floats]:
         for held in folds:
             _, learner, learned = self._learned(*prepared, ~held)
-            yield learner.distances(held, ~held)(learned.weights), self.n_neighbors
+            distances = learner.distances(held, ~held)(learned.weights)
+            yield self._fold_scores(distances, held, self.n_neighbors)
 
     def _measure(self, queries: Series) -> Iterator[tuple[Floats, Floats]]:
         return self._path_sums.distance_rows(queries, self._flat_weights(), self.n_jobs)

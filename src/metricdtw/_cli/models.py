@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from metricdtw._cli.explanations import print_summary, summarise
 from metricdtw._cli.grouping import with_option_groups
 from metricdtw._cli.options import METHOD_HELP, AsJson, Detection, Jobs, Scoring, Seed, Train
-from metricdtw._cli.output import note, print_json, print_table, say, working
+from metricdtw._cli.output import note, print_json, working
 from metricdtw._cli.reading import Reader
 from metricdtw._errors import InputError
 from metricdtw._methods import DEFAULT, make_classifier
 
 if TYPE_CHECKING:
-    from metricdtw import Dataset, Explanation
+    from metricdtw import Dataset
     from metricdtw._io.model_file import Model
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit` wrote.")]
@@ -35,7 +36,7 @@ def fit(
     scoring: Scoring = "accuracy",
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Draw the metric or the window curve that was learned."),
+        typer.Option(metavar="FILE", help="Draw the metric, views or window that were learned."),
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -154,8 +155,8 @@ def explain(
 
         with drawing(output, explanation_size(why)) as ax:
             explanation(why, ax, channels=dataset.channels, ids=names)
-    summary = {"id": series} | _summary(why, names, channels)
-    print_json(summary) if as_json else _print_summary(summary)
+    summary = {"id": series} | summarise(why, names, channels)
+    print_json(summary) if as_json else print_summary(summary)
 
 
 def _open(model_file: Path, data: Path, reader: Reader, jobs: int) -> tuple["Model", "Dataset"]:
@@ -172,39 +173,3 @@ def _open(model_file: Path, data: Path, reader: Reader, jobs: int) -> tuple["Mod
     length = None if np.ptp(lengths) else int(lengths[0])
     schema = Schema("array", model._series.channels, length, classes=classes)
     return model, reader.read(data, like=schema)
-
-
-def _summary(why: "Explanation", names: Any, channels: Any) -> dict[str, Any]:
-    matches = {
-        role: match
-        and {"id": str(names[match.index]), "label": match.label, "distance": match.distance}
-        for role, match in (("neighbour", why.neighbour), ("rival", why.rival))
-    }
-    stretches = [part._asdict() | {"channel": channels[part.channel]} for part in why.stretches()]
-    facts = {"prediction": why.prediction, "margin": why.margin, "unusual": why.unusual}
-    return facts | matches | {"stretches": stretches}
-
-
-def _print_summary(summary: dict[str, Any]) -> None:
-    margin = "" if summary["margin"] is None else f", by a margin of {summary['margin']:.4g}"
-    say(f"Series {summary['id']} is predicted to be {summary['prediction']}{margin}.")
-    if summary["unusual"]:
-        say("It is unusual: it resembles nothing in the training set.")
-    say()
-    print_table(
-        ["", "Training series", "Class", "Distance"],
-        [
-            [f"Nearest {role}", match["id"], match["label"], f"{match['distance']:.4g}"]
-            for role in ("neighbour", "rival")
-            if (match := summary[role])
-        ],
-    )
-    if stretches := summary["stretches"]:
-        say()
-        print_table(
-            ["Deciding points", "Channel", "Adds to the margin"],
-            [
-                [f"{s['start']} to {s['stop'] - 1}", s["channel"], f"{s['evidence']:.4g}"]
-                for s in stretches
-            ],
-        )

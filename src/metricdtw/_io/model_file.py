@@ -8,23 +8,30 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from metricdtw import __version__
-from metricdtw._checks import number, whole_number
+from metricdtw._checks import flag, number, whole_number
 from metricdtw._classifiers.base import neighbour_count
 from metricdtw._classifiers.dtw import DTWClassifier
 from metricdtw._classifiers.metric import MetricDTWClassifier
+from metricdtw._classifiers.multiview import MultiViewDTWClassifier
+from metricdtw._classifiers.panorama import Panorama
 from metricdtw._classifiers.path_sums import PathSums
 from metricdtw._descriptors import NAMED
 from metricdtw._errors import InputError
 from metricdtw._io.bundle import Arrays, read_bundle, write_bundle
 from metricdtw._io.dataset import Schema
+from metricdtw._learning.blend import ReadOut
 from metricdtw._learning.codebook import Codebook
 from metricdtw._learning.forms import Form
 from metricdtw._learning.learner import Learned
 
 FORMAT = 1
 
-Model = DTWClassifier | MetricDTWClassifier
-_CLASSIFIERS: dict[str, type[Model]] = {"dtw": DTWClassifier, "metricdtw": MetricDTWClassifier}
+Model = DTWClassifier | MetricDTWClassifier | MultiViewDTWClassifier
+_CLASSIFIERS: dict[str, type[Model]] = {
+    "dtw": DTWClassifier,
+    "metricdtw": MetricDTWClassifier,
+    "multiview": MultiViewDTWClassifier,
+}
 _LABEL_TYPES = {"b": bool, "i": np.int64, "u": np.uint64, "f": float, "U": str, "O": object}
 _CHOSEN = "window", "smoothing", "psi", "n_neighbors"
 
@@ -89,6 +96,10 @@ def _learned_by(model: Model) -> tuple[dict[str, Any], Arrays]:
         if (path_weights := model._path_sums.path_weights) is not None:
             arrays["path_weights"] = path_weights
         return learned, arrays
+    if isinstance(model, MultiViewDTWClassifier):
+        panorama = model._panorama
+        views = np.stack([panorama.penalties, panorama.scales, model._weights])
+        return {"views": panorama.names}, {"views": views, **asdict(model._read_out)}
     curve = {} if model.window_scores_ is None else {"window_scores": model.window_scores_}
     return {name: getattr(model, f"{name}_") for name in _CHOSEN}, curve
 
@@ -106,6 +117,8 @@ def _rebuilt(contents: dict[str, Any], arrays: Arrays) -> Model:
     learned = contents["learned"]
     if isinstance(model, MetricDTWClassifier):
         _restore_metric(model, learned, arrays)
+    elif isinstance(model, MultiViewDTWClassifier):
+        _restore_blend(model, learned["views"], arrays)
     else:
         model._adopt(replace(model._choice(**learned), window_scores=arrays.get("window_scores")))
 
@@ -137,6 +150,18 @@ def _restore_metric(model: MetricDTWClassifier, learned: Any, arrays: Arrays) ->
     chosen = learned["mu"], dict(learned["mu_scores"])
     shrunk = learned.get("shrinkage"), dict(learned.get("shrinkage_scores", []))
     model._adopt(path_sums, Learned(form.flat(weights[upper]), *chosen, *shrunk))
+
+
+def _restore_blend(model: MultiViewDTWClassifier, names: list[str], arrays: Arrays) -> None:
+    views, votes, intercepts = numbers = arrays["views"], arrays["votes"], arrays["intercepts"]
+    n_classes = len(model.classes_)
+    shapes = [(3, len(set(names))), (len(model._series), n_classes), (n_classes,)]
+    sound = all(np.isfinite(array).all() for array in numbers) and len(names) == len(set(names)) > 0
+    if not sound or [a.shape for a in numbers] != shapes or views.min() < 0 or not views[1].all():
+        raise ValueError("its views and votes do not fit its series.")
+    model._panorama = Panorama(model._series, flag("normalize", model.normalize), names)
+    model._panorama.penalties, model._panorama.scales, weights = views
+    model._adopt(weights, ReadOut(votes, intercepts))
 
 
 def _stored(setting: Any) -> Any:

@@ -64,12 +64,12 @@ class EvaluationReport:
     def confusion(self, method: str) -> Figure:
         return _drawn(plots.confusion, self.result.results[method].confusion, SQUARE)
 
-    def learned(self) -> Iterator[tuple[str, bool, Figure]]:
-        """For each method with something to show: whether it is a metric, and its picture."""
+    def learned(self) -> Iterator[tuple[str, str, Figure]]:
+        """For each method with something to show: the plot's name, and its picture."""
         for name, outcome in self.result.results.items():
             if picture := picture_of(outcome.model):
                 figure = _drawn(picture.draw, outcome.model, picture.size)
-                yield name, picture.draw is plots.metric, figure
+                yield name, picture.draw.__name__, figure
 
     def mistakes(self, method: str) -> Iterator[dict[str, Any]]:
         """The wrong answers that the method was surest of."""

@@ -38,7 +38,7 @@ def sharing_groups(estimators: dict[str, Any]) -> Iterator[dict[str, Any]]:
         estimator, key = estimators[name], name
         if isinstance(estimator, NeighbourClassifier):
             given = estimator.get_params()
-            descriptor = given.get("align_descriptor") or given["descriptor"]
+            descriptor = given.get("align_descriptor") or given.get("descriptor")
             key = repr([descriptor, *map(given.get, _ALIGNING)])
         groups.setdefault(key, {})[name] = estimator
     yield from groups.values()

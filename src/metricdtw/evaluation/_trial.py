@@ -18,7 +18,7 @@ from metricdtw._classifiers.base import NeighbourClassifier
 from metricdtw._errors import InputError
 from metricdtw._folds import labelled
 from metricdtw._methods import make_classifier
-from metricdtw._neighbours import favouring
+from metricdtw._neighbours import scores_from_probabilities
 from metricdtw._progress import stage
 from metricdtw._series import is_listed
 from metricdtw._types import Flags, Floats, Labels
@@ -124,8 +124,7 @@ def scores_of(model: Any, X: Any, labels: Labels) -> Floats:
     predicted = np.searchsorted(labels, predictions_of(model, X))
     shares = np.zeros((len(predicted), len(labels)))
     shares[:, np.searchsorted(labels, model.classes_)] = probabilities_of(model, _portable(X))
-    second, first = np.sort(np.c_[np.zeros(len(shares)), shares], axis=1)[:, -2:].T[..., None]
-    return favouring(shares / (shares + np.where(shares == first, second, first)), predicted)
+    return scores_from_probabilities(shares, predicted)
 
 
 def predictions_of(model: Any, X: Any) -> Labels:

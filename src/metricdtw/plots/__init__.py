@@ -5,7 +5,7 @@ from metricdtw.plots._detection import confusion, precision_recall, roc
 from metricdtw.plots._duels import accuracy_scatter, gain_boxes, sharpshooter
 from metricdtw.plots._examples import examples
 from metricdtw.plots._explanations import explanation
-from metricdtw.plots._models import metric, window_curve
+from metricdtw.plots._models import metric, view_weights, window_curve
 from metricdtw.plots._rankings import accuracy_against_time, critical_difference
 
 __all__ = [
@@ -22,5 +22,6 @@ __all__ = [
     "precision_recall",
     "roc",
     "sharpshooter",
+    "view_weights",
     "window_curve",
 ]

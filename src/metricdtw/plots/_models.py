@@ -10,12 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from metricdtw._classifiers.dtw import DTWClassifier
 from metricdtw._classifiers.metric import MetricDTWClassifier
+from metricdtw._classifiers.multiview import MultiViewDTWClassifier
 from metricdtw._errors import InputError
 from metricdtw._scoring import SCORINGS
-from metricdtw.plots._style import GREY, axes, colour, divide, draw_table, tidy
+from metricdtw.plots._style import GREY, axes, colour, divide, draw_bars, draw_table, tidy
 
 _METRIC_SIZE = (8.0, 3.8)
 _CURVE_SIZE = (5.5, 3.2)
+_VIEWS_SIZE = (5.5, 4.2)
 _MOST_CHANNELS = 6
 
 
@@ -57,6 +59,19 @@ def window_curve(model: DTWClassifier, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def view_weights(model: MultiViewDTWClassifier, ax: Axes | None = None) -> Axes:
+    """Draw the weight that each view has in the combined distance."""
+    if not isinstance(model, MultiViewDTWClassifier):
+        raise InputError(f"Only a MultiViewDTWClassifier has views, not a {type(model).__name__}.")
+    check_is_fitted(model)
+    ax, weights = axes(ax, _VIEWS_SIZE), model.view_weights_
+    names = sorted(weights, key=lambda name: -weights[name])
+    draw_bars(ax, names, [weights[name] for name in names])
+    ax.axvline(1 / len(names), color=GREY, linewidth=0.8, linestyle="--")
+    ax.set_xlabel("Weight (dashed: if all were equal)")
+    return ax
+
+
 class Picture(NamedTuple):
     draw: Callable[[Any, Axes], object]
     size: tuple[float, float]
@@ -66,6 +81,8 @@ def picture_of(model: object) -> Picture | None:
     """The plot that shows what this model learned, if there is one."""
     if isinstance(model, MetricDTWClassifier):
         return Picture(metric, _METRIC_SIZE)
+    if isinstance(model, MultiViewDTWClassifier):
+        return Picture(view_weights, _VIEWS_SIZE)
     has_curve = getattr(model, "window_scores_", None) is not None
     return Picture(window_curve, _CURVE_SIZE) if has_curve else None
 

@@ -59,6 +59,15 @@ def divide(
     return np.asarray(panels)
 
 
+def draw_bars(ax: Axes, names: Sequence[str], values: Sequence[float]) -> None:
+    """Draw named bars from the top down, with the negative ones in another colour."""
+    ax.barh(range(len(names)), values, color=[colour(value < 0) for value in values])
+    ax.set_yticks(range(len(names)), names)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    tidy(ax)
+    ax.tick_params(axis="y", length=0)
+
+
 def draw_table(ax: Axes, shades: Floats, texts: NDArray[Any], names: list[str]) -> AxesImage:
     """Draw a square table of cells shaded from 0 to 1, with their texts if there is room."""
     image = ax.imshow(shades, "Blues", vmin=0, vmax=1)

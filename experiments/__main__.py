@@ -1,0 +1,34 @@
+"""Run every study behind the docs, then write docs/results and the plots, and print the tables."""
+
+from pathlib import Path
+from typing import Annotated
+
+import pandas as pd
+import typer
+
+from experiments import findings, studies
+
+DOCS = Path(__file__).parent.parent / "docs"
+ACCURACY, ALIGNMENT = DOCS / "results" / "accuracy.csv", DOCS / "results" / "alignment-error.csv"
+
+
+def main(
+    archive: Annotated[
+        Path | None,
+        typer.Argument(help="Holds ucr/ and uea/. Without it, the kept results are used."),
+    ] = None,
+    folder: Annotated[Path, typer.Option(help="Where finished runs are stored.")] = Path("study"),
+    published: Annotated[
+        Path | None, typer.Option(help="A CSV of other classifiers' accuracies, to rank with ours.")
+    ] = None,
+) -> None:
+    if archive is not None:
+        studies.accuracies(archive, folder).to_csv(ACCURACY, index=False)
+        studies.alignment_errors(archive).to_csv(ALIGNMENT)
+    runs, errors = pd.read_csv(ACCURACY), pd.read_csv(ALIGNMENT, index_col="dataset")
+    print(*findings.lines(runs, errors, published), sep="\n")
+    findings.draw(runs, published, DOCS / "images")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,51 @@
+"""Running the studies, and keeping what they found as small CSV files."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import metricdtw as md
+from experiments import plan
+from metricdtw.evaluation import alignment_error, run_study, warped_pair
+from metricdtw.evaluation._archive import Split
+
+PAIRS_A_DATASET = 10
+
+
+def accuracies(archive: Path, folder: Path) -> pd.DataFrame:
+    """A row for each dataset and method. Runs that `folder` already has are not done again."""
+    ucr, datasets = archive / "ucr", plan.DATASETS
+    by_effort = sorted(datasets["study"], key=lambda name: Split.read(ucr / name, name).effort)
+    for source, names, methods in (
+        (ucr, datasets["study"], plan.ON_EVERY_DATASET),
+        (ucr, by_effort[: plan.EXTENDED_DATASETS], plan.EXTENSIONS),
+        (ucr, datasets["level"], (plan.UNNORMALISED, "multiview")),
+        (archive / "uea", datasets["multichannel"], (plan.UNNORMALISED, "multiview")),
+    ):
+        expected = [method for method in methods if method in plan.EXPECTED]
+        study = run_study(
+            source, folder, methods, datasets=names, expect=expected, n_jobs=-1, verbose=True
+        )
+        if study.failures:
+            sys.exit("\n".join(study.failures))
+    return study.results.drop(columns=["resample", "seconds"])
+
+
+def alignment_errors(archive: Path) -> pd.DataFrame:
+    """Each descriptor's mean error on warped copies of each dataset's first training series."""
+    rows = {}
+    for name in plan.DATASETS["study"]:
+        originals = Split.read(archive / "ucr" / name, name).X[:PAIRS_A_DATASET]
+        pairs = [warped_pair(x, random_state=seed) for seed, x in enumerate(originals)]
+        rows[name] = {
+            descriptor: np.mean(
+                [
+                    alignment_error(md.align(p.x, p.y, descriptor=descriptor).path, p.path)
+                    for p in pairs
+                ]
+            )
+            for descriptor in ("point", *plan.DESCRIPTORS)
+        }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("dataset").round(4)
