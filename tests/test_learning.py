@@ -49,6 +49,14 @@ def test_the_objective_is_that_of_the_plain_program(seed, monkeypatch):
         )
 
 
+def test_a_stalled_simplex_method_hands_over_to_another(monkeypatch):
+    labels = np.arange(12) % 2
+    triplets = all_triplets(random_sums(np.random.default_rng(0), labels, 6), labels)
+    expected = Program(triplets).solve(0.9)
+    monkeypatch.setitem(program._HIGHS_OPTIONS, "simplex_iteration_limit", 0)
+    assert_allclose(Program(triplets).solve(0.9), expected, rtol=1e-6)
+
+
 def test_a_fitted_model_holds_the_optimum_for_its_series():
     X, y = labelled_waves(12, length=25, classes=3, noise=0.6)
     model = md.MetricDTWClassifier(md.Raw(length=5), n_clusters=3, mu=0.6).fit(X, y)

@@ -9,7 +9,7 @@ and leaves every hinge that was not given exactly on the side where it was, the 
 the whole one agree around it, so it is optimal for both. The sample grows until that happens.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
@@ -25,11 +25,12 @@ _FLOOR = 1e-10
 _HIGHS_OPTIONS = {
     "output_flag": False,
     "presolve": "off",
-    "solver": "simplex",
     "dual_feasibility_tolerance": 1e-9,
     "simplex_scale_strategy": 0,  # The units have done that.
     "small_matrix_value": 1e-12,
 }
+# Once in some thousands of programs the dual simplex method stalls a rounding error from the end.
+_ALGORITHMS = ({"solver": "simplex"}, {"simplex_strategy": 4}, {"solver": "ipm"})
 
 
 class _Point(NamedTuple):
@@ -137,8 +138,7 @@ def _solve_small(
     columns = np.r_[slopes, -np.eye(size), np.eye(size)][: len(slopes) + len(walls)]
 
     solver = highspy.Highs()
-    for option, value in _HIGHS_OPTIONS.items():
-        solver.setOptionValue(option, value)
+    _configure(solver, _HIGHS_OPTIONS)
     solver.addRows(size, -linear, -linear, 0, [], [], [])
     solver.addCols(
         len(columns),
@@ -150,12 +150,23 @@ def _solve_small(
         np.tile(np.arange(size, dtype=np.int32), len(columns)),
         columns.ravel(),
     )
-    solver.run()
-    if (status := solver.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
-        raise ArithmeticError(f"HiGHS stopped short: {solver.modelStatusToString(status)}.")
-
-    solution = solver.getSolution()
+    solution = _optimum(solver)
     forces, pressures = np.split(np.array(solution.col_value), [len(shares)])
     return _Step(
         np.maximum(centre + solution.row_dual, 0), forces, bool(pressures[walls == radius].any())
     )
+
+
+def _optimum(solver: Any) -> Any:
+    for algorithm in _ALGORITHMS:
+        _configure(solver, algorithm)
+        solver.run()
+        if (status := solver.getModelStatus()) == highspy.HighsModelStatus.kOptimal:
+            return solver.getSolution()
+        solver.clearSolver()
+    raise ArithmeticError(f"HiGHS stopped short: {solver.modelStatusToString(status)}.")
+
+
+def _configure(solver: Any, options: dict[str, Any]) -> None:
+    for option, value in options.items():
+        solver.setOptionValue(option, value)
