@@ -23,7 +23,11 @@ def figures() -> Iterator[str]:
 
     for name in ("Fish", "CricketX"):
         train, _ = archived(name)
-        models = md.MetricDTWClassifier(), md.DTWClassifier(window="cv")
+        models = (
+            md.MetricDTWClassifier(),
+            md.MultiViewDTWClassifier(),
+            md.DTWClassifier(window="cv"),
+        )
         fitting = sum(seconds(partial(model.fit, train.X, train.y)) for model in models)
         advising = seconds(partial(md.evaluation.advise, train.X, train.y))
         yield share(f"{name}, advice against fitting", advising, fitting)

@@ -61,9 +61,10 @@ def test_evaluate_holds_out_part_of_one_file(run):
 def test_auto_follows_the_advice(run):
     run("demo --save .")
     advice = json.loads(run("advise train.csv --json").out)
-    assert advice["recommended"] == "metricdtw"
-    assert advice["results"][0]["expected_gain"] > 1
-    assert "Saved metricdtw" in run("fit train.csv -o model --method auto").err
+    gains = {result["method"]: result["expected_gain"] for result in advice["results"]}
+    assert gains["multiview"] > gains["metricdtw"] > gains["dtw-window"] == 1
+    assert advice["recommended"] == "multiview"
+    assert "Saved multiview" in run("fit train.csv -o model --method auto").err
     assert "Saved dtw-window" in run("fit train.tsv -o model --method auto").err
 
 

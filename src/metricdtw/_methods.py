@@ -33,6 +33,7 @@ METHODS = {
 DEFAULT = "metricdtw"
 BASELINE = "dtw-window"
 STUDIED = (BASELINE, DEFAULT)
+ADVISED = (DEFAULT, "multiview")
 EVALUATED = ("dtw", DEFAULT)
 
 _WORDS = {"true": True, "false": False, "none": None}

@@ -84,7 +84,7 @@ def test_advice_aligns_the_training_set_once(monkeypatch):
 
 def test_the_three_verdicts():
     X, y = tank_cycles(0)[0]
-    assert advise(X, y).summary.startswith("Switch to metricdtw: expected accuracy")
+    assert advise(X, y, ["metricdtw"]).summary.startswith("Switch to metricdtw: expected accuracy")
     stay = advise(X, y, ["dtw"], baseline="metricdtw")
     assert (stay.verdict, stay.recommended) == ("stay", "metricdtw")
     few = advise(*labelled_waves(10, noise=0.01))

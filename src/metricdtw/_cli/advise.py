@@ -7,14 +7,14 @@ from metricdtw._cli.grouping import with_option_groups
 from metricdtw._cli.options import AsJson, Baseline, Jobs, Scoring, Seed, Train, methods_option
 from metricdtw._cli.output import print_json, print_table, say, working
 from metricdtw._cli.reading import Reader
-from metricdtw._methods import BASELINE, DEFAULT
+from metricdtw._methods import ADVISED, BASELINE
 
 
 @with_option_groups
 def advise(
     train: Train,
     reader: Reader,
-    methods: Annotated[list[str] | None, methods_option((DEFAULT,))] = None,
+    methods: Annotated[list[str] | None, methods_option(ADVISED)] = None,
     baseline: Baseline = BASELINE,
     scoring: Scoring = "accuracy",
     seed: Seed = 0,
@@ -30,7 +30,7 @@ def advise(
         advice = evaluation.advise(
             data.X,
             data.y,
-            methods or [DEFAULT],
+            methods or ADVISED,
             baseline=baseline,
             groups=data.groups,
             scoring=scoring,

@@ -10,7 +10,7 @@ from scipy.stats import t as student
 from metricdtw._checks import one_of
 from metricdtw._errors import InputError
 from metricdtw._folds import Membership
-from metricdtw._methods import BASELINE, DEFAULT
+from metricdtw._methods import ADVISED, BASELINE
 from metricdtw._progress import showing_progress, steps
 from metricdtw._scoring import SCORINGS, score_answers
 from metricdtw._types import Floats
@@ -101,7 +101,7 @@ class Advice:
 def advise(
     X: Any,
     y: Any,
-    methods: Methods = (DEFAULT,),
+    methods: Methods = ADVISED,
     *,
     baseline: Any = BASELINE,
     groups: Any = None,
@@ -118,7 +118,7 @@ def advise(
     ----------
     X, y, groups
         As in `fit`.
-    methods : list or dict, default ("metricdtw",)
+    methods : list or dict, default ("metricdtw", "multiview")
         Texts such as "metricdtw:n_clusters=10", or any classifiers; a dict gives them names.
     baseline : str or classifier, default "dtw-window"
         One of the methods' names, or a further method.
