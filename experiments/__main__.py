@@ -9,7 +9,9 @@ import typer
 from experiments import findings, studies
 
 DOCS = Path(__file__).parent.parent / "docs"
-ACCURACY, ALIGNMENT = DOCS / "results" / "accuracy.csv", DOCS / "results" / "alignment-error.csv"
+ACCURACY = DOCS / "results" / "accuracy.csv"
+ALIGNMENT = DOCS / "results" / "alignment-error.csv"
+WEIGHTS = DOCS / "results" / "weights-in-use.csv"
 
 
 def main(
@@ -25,8 +27,15 @@ def main(
     if archive is not None:
         studies.accuracies(archive, folder).to_csv(ACCURACY, index=False)
         studies.alignment_errors(archive).to_csv(ALIGNMENT)
-    runs, errors = pd.read_csv(ACCURACY), pd.read_csv(ALIGNMENT, index_col="dataset")
-    print(*findings.lines(runs, errors, published), sep="\n")
+        studies.weights_in_use(archive).to_csv(WEIGHTS)
+    runs = pd.read_csv(ACCURACY)
+    print(
+        *findings.duels(runs),
+        *findings.alignment(pd.read_csv(ALIGNMENT, index_col="dataset")),
+        *findings.collapses(runs, pd.read_csv(WEIGHTS, index_col="dataset")),
+        *findings.ranks(runs, published),
+        sep="\n",
+    )
     findings.draw(runs, published, DOCS / "images")
 
 

@@ -1,6 +1,7 @@
 """The tables and plots of docs/accuracy.md and docs/paper.md."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
@@ -34,6 +35,11 @@ DUELS = {
     "learning": [learning(name, name) for name in plan.DESCRIPTORS],
     "scored by derivative": [learning("derivative", name) for name in plan.DESCRIPTORS],
     "clusters": [learning("derivative", "derivative", k) for k in plan.CLUSTER_COUNTS],
+    "checks": [
+        (method, learning(name, name)[1])
+        for name in plan.DOUBTED
+        for method in plan.checks_of(name)
+    ],
     "against dtw": [("metricdtw", "dtw"), (UNLEARNED, "dtw")],
     "against strong baselines": [("metricdtw", "dtw-window"), ("metricdtw", "dtw-tuned")],
     "extensions": [(method, "metricdtw") for method in plan.EXTENSIONS],
@@ -42,7 +48,7 @@ DUELS = {
 }
 
 
-def lines(runs: pd.DataFrame, errors: pd.DataFrame, published: Path | None) -> Iterator[str]:
+def duels(runs: pd.DataFrame) -> Iterator[str]:
     for title, pairs in DUELS.items():
         yield f"\n{title}"
         for duel in (_duel(runs, *pair) for pair in pairs):
@@ -50,16 +56,34 @@ def lines(runs: pd.DataFrame, errors: pd.DataFrame, published: Path | None) -> I
             yield (
                 f"  {duel.challenger} {means.iloc[0]:.4f} against {duel.baseline} "
                 f"{means.iloc[1]:.4f}: {duel.wins}/{duel.draws}/{duel.losses}, "
-                f"median gain {gains.median():+.2f}, p {p_text(duel.p_value)}"
+                f"gain {gains.mean():+.2f}, median {gains.median():+.2f}, p {p_text(duel.p_value)}"
             )
     yield "\nforetold"
     for choice in (choice for choices in FORETOLD.values() for choice in choices):
         result = compare(runs, methods=choice[:2]).sharpshooter(*choice)
         yield f"  {choice}\n    {result.counts}\n    {result.accuracy}"
+
+
+def alignment(errors: pd.DataFrame) -> Iterator[str]:
     yield f"\nalignment error\n{errors.agg(['mean', 'median']).round(2)}"
-    for name in errors.columns.drop("point"):
-        gaps = errors[name] - errors["point"]
-        yield f"  {name} beats point on {(gaps < 0).sum()}, p {p_text(wilcoxon(gaps))}"
+    for first, second in combinations(errors.columns, 2):
+        gaps = errors[second] - errors[first]
+        yield f"  {second} beats {first} on {(gaps < 0).sum()}, p {p_text(wilcoxon(gaps))}"
+
+
+def collapses(runs: pd.DataFrame, counts: pd.DataFrame) -> Iterator[str]:
+    yield "\nweights in use"
+    for name in plan.DOUBTED:
+        gains = 100 * _duel(runs, *learning(name, name)).differences[counts.index]
+        few = counts[name] <= 2
+        yield (
+            f"  {name}: median {counts[name].median():g}, mean gain {gains.mean():+.2f}; "
+            f"two or fewer on {list(counts.index[few])}, {gains[few].mean():+.2f}; "
+            f"on the rest {gains[~few].mean():+.2f}, p {p_text(wilcoxon(gains[~few]))}"
+        )
+
+
+def ranks(runs: pd.DataFrame, published: Path | None) -> Iterator[str]:
     ranking = _ranking(runs, published)
     unseen = ranking.accuracy.drop(plan.DATASETS["design"], errors="ignore")
     summary = ranking.summary.assign(outside_design=unseen.mean()).drop(columns="seconds")

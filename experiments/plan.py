@@ -12,6 +12,9 @@ BASELINES = "euclidean", "dtw", "dtw-window", "dtw-tuned"
 SHAPE_DTW = "descriptor-dtw:descriptor=raw,cost=euclidean"
 EXTENSIONS = "metricdtw:form=diagonal", "metricdtw:form=full", "metricdtw:realign=1"
 UNNORMALISED = "dtw:normalize=false"
+# The descriptors whose gain is not significant, and what is varied to look for the cause.
+DOUBTED = "raw", "hog1d"
+CHECKS = *(f"mu={mu}" for mu in (0.1, 0.3, 0.5, 0.7, 0.9)), "random_state=1", "random_state=2"
 EXTENDED_DATASETS = 40  # The cheapest so many.
 # Only these get the nested cross-validation that a sharpshooter plot needs.
 EXPECTED = (*BASELINES, "metricdtw", "multiview")
@@ -39,6 +42,11 @@ def aligned_by(aligning: str) -> list[str]:
     return methods + [metric_method(aligning, aligning, learned=True, n_clusters=k) for k in counts]
 
 
+def checks_of(descriptor: str) -> list[str]:
+    return [f"metricdtw:descriptor={descriptor},{setting}" for setting in CHECKS]
+
+
+ON_THE_CHEAPEST = (*EXTENSIONS, *(method for name in DOUBTED for method in checks_of(name)))
 ON_EVERY_DATASET = (
     *BASELINES,
     SHAPE_DTW,

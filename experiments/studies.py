@@ -17,10 +17,9 @@ PAIRS_A_DATASET = 10
 def accuracies(archive: Path, folder: Path) -> pd.DataFrame:
     """A row for each dataset and method. Runs that `folder` already has are not done again."""
     ucr, datasets = archive / "ucr", plan.DATASETS
-    by_effort = sorted(datasets["study"], key=lambda name: Split.read(ucr / name, name).effort)
     for source, names, methods in (
         (ucr, datasets["study"], plan.ON_EVERY_DATASET),
-        (ucr, by_effort[: plan.EXTENDED_DATASETS], plan.EXTENSIONS),
+        (ucr, _cheapest(ucr), plan.ON_THE_CHEAPEST),
         (ucr, datasets["level"], (plan.UNNORMALISED, "multiview")),
         (archive / "uea", datasets["multichannel"], (plan.UNNORMALISED, "multiview")),
     ):
@@ -49,3 +48,20 @@ def alignment_errors(archive: Path) -> pd.DataFrame:
             for descriptor in ("point", *plan.DESCRIPTORS)
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("dataset").round(4)
+
+
+def weights_in_use(archive: Path) -> pd.DataFrame:
+    """How many of the 15 learned weights are above a millionth of the greatest."""
+    counts = pd.DataFrame(0, pd.Index(_cheapest(archive / "ucr"), name="dataset"), plan.DOUBTED)
+    for name in counts.index:
+        split = Split.read(archive / "ucr" / name, name)
+        X, y = split.X[: split.n_train], split.y[: split.n_train]
+        for descriptor in plan.DOUBTED:
+            weights = np.triu(md.MetricDTWClassifier(descriptor).fit(X, y).weights_)
+            counts.loc[name, descriptor] = (weights > 1e-6 * weights.max()).sum()
+    return counts.sort_index()
+
+
+def _cheapest(ucr: Path) -> list[str]:
+    efforts = {name: Split.read(ucr / name, name).effort for name in plan.DATASETS["study"]}
+    return sorted(efforts, key=efforts.__getitem__)[: plan.EXTENDED_DATASETS]
