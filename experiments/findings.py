@@ -37,7 +37,7 @@ DUELS = {
     "clusters": [learning("derivative", "derivative", k) for k in plan.CLUSTER_COUNTS],
     "checks": [
         (method, learning(name, name)[1])
-        for name in plan.DOUBTED
+        for name in plan.DESCRIPTORS
         for method in plan.checks_of(name)
     ],
     "against dtw": [("metricdtw", "dtw"), (UNLEARNED, "dtw")],
@@ -73,7 +73,7 @@ def alignment(errors: pd.DataFrame) -> Iterator[str]:
 
 def collapses(runs: pd.DataFrame, counts: pd.DataFrame) -> Iterator[str]:
     yield "\nweights in use"
-    for name in plan.DOUBTED:
+    for name in plan.DESCRIPTORS:
         gains = 100 * _duel(runs, *learning(name, name)).differences[counts.index]
         few = counts[name] <= 2
         yield (

@@ -12,8 +12,7 @@ BASELINES = "euclidean", "dtw", "dtw-window", "dtw-tuned"
 SHAPE_DTW = "descriptor-dtw:descriptor=raw,cost=euclidean"
 EXTENSIONS = "metricdtw:form=diagonal", "metricdtw:form=full", "metricdtw:realign=1"
 UNNORMALISED = "dtw:normalize=false"
-# The descriptors whose gain is not significant, and what is varied to look for the cause.
-DOUBTED = "raw", "hog1d"
+# What is varied, to see whether a choice of ours hides a gain from learning.
 CHECKS = *(f"mu={mu}" for mu in (0.1, 0.3, 0.5, 0.7, 0.9)), "random_state=1", "random_state=2"
 EXTENDED_DATASETS = 40  # The cheapest so many.
 # Only these get the nested cross-validation that a sharpshooter plot needs.
@@ -46,7 +45,7 @@ def checks_of(descriptor: str) -> list[str]:
     return [f"metricdtw:descriptor={descriptor},{setting}" for setting in CHECKS]
 
 
-ON_THE_CHEAPEST = (*EXTENSIONS, *(method for name in DOUBTED for method in checks_of(name)))
+ON_THE_CHEAPEST = (*EXTENSIONS, *(method for name in DESCRIPTORS for method in checks_of(name)))
 ON_EVERY_DATASET = (
     *BASELINES,
     SHAPE_DTW,

@@ -51,14 +51,14 @@ def alignment_errors(archive: Path) -> pd.DataFrame:
 
 
 def weights_in_use(archive: Path) -> pd.DataFrame:
-    """How many of the 15 learned weights are above a millionth of the greatest."""
-    counts = pd.DataFrame(0, pd.Index(_cheapest(archive / "ucr"), name="dataset"), plan.DOUBTED)
+    """How many of the 15 learned weights are above a hundredth of the greatest."""
+    counts = pd.DataFrame(0, pd.Index(_cheapest(archive / "ucr"), name="dataset"), plan.DESCRIPTORS)
     for name in counts.index:
         split = Split.read(archive / "ucr" / name, name)
         X, y = split.X[: split.n_train], split.y[: split.n_train]
-        for descriptor in plan.DOUBTED:
+        for descriptor in plan.DESCRIPTORS:
             weights = np.triu(md.MetricDTWClassifier(descriptor).fit(X, y).weights_)
-            counts.loc[name, descriptor] = (weights > 1e-6 * weights.max()).sum()
+            counts.loc[name, descriptor] = (weights > 0.01 * weights.max()).sum()
     return counts.sort_index()
 
 
