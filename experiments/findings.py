@@ -102,13 +102,13 @@ def draw(runs: pd.DataFrame, published: Path | None, folder: Path) -> None:
             figure.subplots(1, len(choices), squeeze=False)[0], choices, strict=True
         ):
             plots.sharpshooter(compare(runs, methods=choice[:2]).sharpshooter(*choice), ax)
-        figure.savefig(folder / f"sharpshooter-{name}.png", bbox_inches="tight")
+        figure.savefig(folder / f"sharpshooter-{name}.png")
 
     figure = Figure((2 * _PANEL, 2 * _PANEL), layout="constrained")
     pairs = *DUELS["learning"], ("metricdtw", "dtw")
     for ax, pair in zip(figure.subplots(2, 2).flat, pairs, strict=True):
         plots.accuracy_scatter(_duel(runs, *pair), ax)
-    figure.savefig(folder / "learning.png", bbox_inches="tight")
+    figure.savefig(folder / "learning.png")
 
     figure = Figure((8, 7), layout="constrained")
     for ax, title in zip(

@@ -149,8 +149,9 @@ def _box_names(duels: Sequence["Duel"]) -> list[str]:
 
 
 def _dots(ax: Axes, points: Floats, color: str, shape: str, size: float) -> None:
-    x, y = points.T
-    ax.plot(x, y, shape, color=color, ms=size, mew=0, alpha=0.8, zorder=3, clip_on=False)
+    if len(points):  # An empty line would stretch the layout to the figure's corner.
+        x, y = points.T
+        ax.plot(x, y, shape, color=color, ms=size, mew=0, alpha=0.8, zorder=3, clip_on=False)
 
 
 def _corner(ax: Axes, text: str, right: int, top: int) -> None:
