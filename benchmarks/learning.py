@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 import metricdtw as md
 from benchmarks.neighbours import aeon_classifier
-from benchmarks.tools import archived, race, seconds, share
+from benchmarks.tools import archived, compiled, race, seconds, share
 from metricdtw._learning.program import Program
 
 
@@ -28,7 +28,9 @@ def figures() -> Iterator[str]:
             md.MultiViewDTWClassifier(),
             md.DTWClassifier(window="cv"),
         )
-        fitting = sum(seconds(partial(model.fit, train.X, train.y)) for model in models)
+        fitting = sum(
+            seconds(partial(compiled(model, train).fit, train.X, train.y)) for model in models
+        )
         advising = seconds(partial(md.evaluation.advise, train.X, train.y))
         yield share(f"{name}, advice against fitting", advising, fitting)
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import metricdtw as md
-from benchmarks.tools import archived, in_new_process, seconds, share
+from benchmarks.tools import archived, compiled, in_new_process, seconds, share
 
 
 def figures() -> Iterator[str]:
@@ -18,19 +18,14 @@ def figures() -> Iterator[str]:
     for name in ("Fish", "CricketX", "MedicalImages", "ItalyPowerDemand"):
         train, test = archived(name)
         times = [
-            seconds(partial(_classify, _compiled(model, train), train, test)) for model in models
+            seconds(partial(_classify, compiled(model, train), train, test)) for model in models
         ]
         yield share(f"{name}, multiview's fit and predict", *times)
 
 
-def _compiled(model: Any, train: md.Dataset) -> Any:
-    model.fit(train.X[::10], train.y[::10]).predict(train.X[:2])
-    return model
-
-
 def _fitting(form: str) -> float:
     train, _ = archived("Fish")
-    model = _compiled(md.MetricDTWClassifier(form=form), train)
+    model = compiled(md.MetricDTWClassifier(form=form), train)
     return seconds(partial(model.fit, train.X, train.y))
 
 

@@ -32,6 +32,12 @@ def archived(name: str) -> tuple[md.Dataset, md.Dataset]:
     return md.read_dataset(train), md.read_dataset(test)
 
 
+def compiled(model: Any, train: md.Dataset) -> Any:
+    """The model, after a small run that compiles its kernels."""
+    model.fit(train.X[::10], train.y[::10]).predict(train.X[:2])
+    return model
+
+
 def seconds(job: Job) -> float:
     """The best of up to five runs. Slow jobs get fewer, and must have been compiled before."""
     times: list[float] = []
