@@ -100,6 +100,15 @@ def test_scan_a_log_with_dates_a_break_and_another_rate(run, model):
     assert rows["label"][float(time)] == why["prediction"]
 
 
+@pytest.mark.parametrize("position", [0, 7, 205, NEW.shape[1] - 3])
+def test_a_moment_is_explained_from_the_pieces_around_it(run, model, monkeypatch, position):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 301)
+    why = json.loads(run(f"explain {model} new.csv --at {position / RATE} --json").out)
+    log = pd.read_csv("new.csv", index_col="time")
+    expected = md.load_model(model).explain(log, position)
+    assert why["neighbour"]["distance"] == pytest.approx(expected.neighbour.distance)
+
+
 def test_scan_with_a_model_of_cut_series(run):
     X, y = [], []
     for seed in 1, 2, 3:

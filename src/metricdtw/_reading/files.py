@@ -12,15 +12,10 @@ from metricdtw._reading.formats.arrays import (
     pop_sample_rate,
     read_arrays,
 )
+from metricdtw._reading.formats.biosignals import wfdb_header
 from metricdtw._reading.formats.delimited import parse_delimited
 from metricdtw._reading.formats.parquet import PARQUET_SUFFIXES, read_parquet
-from metricdtw._reading.formats.signals import (
-    Signal,
-    is_signal,
-    read_signal,
-    signal_in_arrays,
-    wfdb_header,
-)
+from metricdtw._reading.formats.signals import Signal, is_signal, read_signal, signal_in_arrays
 from metricdtw._reading.formats.tagged import first_tag
 from metricdtw._reading.formats.text import format_suffix, read_text
 from metricdtw._reading.formats.ts import parse_ts

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from metricdtw._reading.files import TABLE_SUFFIXES, as_one_series, load_table
+from metricdtw._reading.formats.biosignals import wfdb_header
 from metricdtw._reading.formats.parquet import parquet_parts, read_parquet_parts
-from metricdtw._reading.formats.signals import SIGNAL_SUFFIXES, is_signal, read_signal, wfdb_header
+from metricdtw._reading.formats.signals import SIGNAL_SUFFIXES, is_signal, read_signal
 from metricdtw._reading.formats.text import format_suffix
 from metricdtw._reading.options import ReadOptions
 from metricdtw._reading.raw import RawDataset

@@ -9,7 +9,8 @@ import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
 
 from metricdtw._reading.dataset import Schema
-from metricdtw._reading.formats.signals import Annotation, read_signal
+from metricdtw._reading.formats.recording import Annotation
+from metricdtw._reading.formats.signals import read_signal
 from metricdtw._reading.reading import read_dataset
 from metricdtw._support.errors import InputError, MetricDTWWarning
 

@@ -1,5 +1,6 @@
 """`explain --at`: the window around one moment of a log."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,7 +11,9 @@ from metricdtw._cli.reading import Reader
 from metricdtw._support.errors import InputError
 
 if TYPE_CHECKING:
+    from metricdtw._reading.logs.chunks import LogChunk
     from metricdtw._reading.logs.clock import Clock
+    from metricdtw._support.types import FloatArray
 
 
 class Case(NamedTuple):
@@ -21,6 +24,30 @@ class Case(NamedTuple):
     channels: tuple[str, ...] | None
     classifier: Any
     training_ids: list[str] | None
+
+
+@dataclass
+class _Stretch:
+    """An unbroken stretch of a log, of which only the samples near `centre` are kept."""
+
+    id: str
+    clock: "Clock"
+    channels: tuple[str, ...]
+    centre: int
+    reach: int
+    length: int = 0
+    kept: list["FloatArray"] = field(default_factory=list)
+
+    @property
+    def first_kept(self) -> int:
+        return max(self.centre - self.reach, 0)
+
+    def add(self, chunk: "LogChunk") -> None:
+        start = max(self.first_kept, self.length)
+        self.length += chunk.values.shape[1]
+        stop = min(self.centre + self.reach + 1, self.length)
+        if start < stop:
+            self.kept.append(chunk.values[:, start - chunk.first : stop - chunk.first])
 
 
 def moment_in_log(
@@ -36,28 +63,34 @@ def moment_in_log(
 
     from metricdtw._estimators.protocol import origin_of
     from metricdtw._estimators.timeline.windows import cut
-    from metricdtw._reading.logs.chunks import whole_stretches
     from metricdtw._support.messages import listing, quote
 
     opened = LogModel.open(model_file, jobs)
-    stretches = whole_stretches(opened.chunks(log, reader, timing))
-    ids = list(dict.fromkeys(stretch.id for stretch in stretches))
+    length, origin = opened.scanner.length, origin_of(opened.model)
+    ids: dict[str, None] = {}
+    stretches: list[_Stretch] = []
+    for chunk in opened.chunks(log, reader, timing):
+        ids[chunk.id] = None
+        if chunk.id != (name or next(iter(ids))):
+            continue
+        if chunk.first == 0:
+            centre = round(float(chunk.clock.positions(_elapsed(at, chunk.clock, reader))))
+            stretches.append(_Stretch(chunk.id, chunk.clock, chunk.channels, centre, length))
+        stretches[-1].add(chunk)
     if name not in ids and (name is not None or len(ids) > 1):
         raise InputError(f"Give --series with one of the logs in {log}: {listing(ids)}.")
-    stretches = [stretch for stretch in stretches if name in (None, stretch.id)]
 
-    length, origin = opened.scanner.length, origin_of(opened.model)
     for stretch in stretches:
-        centre = round(float(stretch.clock.positions(_elapsed(at, stretch.clock, reader))))
-        if 0 <= centre < stretch.values.shape[1]:
-            start = centre - length // 2
-            first, middle, last = stretch.times([start, centre, start + length])
+        if 0 <= stretch.centre < stretch.length:
+            start = stretch.centre - length // 2
+            first, middle, last = stretch.clock.times([start, stretch.centre, start + length])
             note(f"This is the window from {first} to {last}, before any smoothing.")
-            [window] = cut(stretch.values, np.array([centre]), length)
+            kept, centres = np.hstack(stretch.kept), np.array([stretch.centre])
+            [window] = cut(kept, centres, length, stretch.first_kept)
             classifier, names = opened.scanner.windows.estimator, origin.ids if origin else None
             title = f"{stretch.id} at {middle}"
             return Case(title, window, stretch.channels or None, classifier, names)
-    spans = [" to ".join(map(str, one.times([0, one.values.shape[1]]))) for one in stretches]
+    spans = [" to ".join(map(str, one.clock.times([0, one.length]))) for one in stretches]
     raise InputError(f"--at is {quote(at)}, but {stretches[0].id} has the times {listing(spans)}.")
 
 

@@ -125,14 +125,19 @@ def checked_rate(rate: float, path: Path) -> float:
     return float(rate)
 
 
-def as_floats(array: NDArray[Any], path: Path, most_axes: int) -> FloatArray:
-    """Return an array of real numbers as float64."""
+def require_numbers(array: NDArray[Any], path: Path, most_axes: int) -> None:
+    """Refuse an array that is empty, has too many axes, or is not of real numbers."""
     if array.dtype.kind not in "biuf" or not 1 <= array.ndim <= most_axes or not array.size:
         shapes = "(series, time) or (series, channels, time)"
         raise InputError(
             f"{path} holds {array.dtype} of shape {array.shape}, but must hold real numbers of "
             f"shape {shapes if most_axes == 3 else '(channels, time)'}."
         )
+
+
+def as_floats(array: NDArray[Any], path: Path, most_axes: int) -> FloatArray:
+    """Return an array of real numbers as float64."""
+    require_numbers(array, path, most_axes)
     check_value_count(path, array.size)
     with np.errstate(all="ignore"):  # What overflows is refused later, as infinite.
         return np.array(array, dtype=np.float64)

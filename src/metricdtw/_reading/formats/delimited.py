@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -13,7 +14,7 @@ from metricdtw._reading.formats.grid import TOP_ROWS, Row, find_start, to_column
 from metricdtw._reading.limits import MAX_COLUMNS, check_cell_count, check_limit, check_padding
 from metricdtw._reading.options import ReadOptions
 from metricdtw._reading.spelling import option
-from metricdtw._reading.tables.numbers import is_number
+from metricdtw._reading.tables.numbers import MISSING, is_number
 from metricdtw._reading.tables.table import CellTable
 from metricdtw._reading.tables.tidying import tidied
 from metricdtw._support.errors import InputError
@@ -48,7 +49,10 @@ def parse_delimited(
     # Semicolons are the sign of a locale in which 1.234 may be a thousand and more.
     decimal = options.decimal or ("?" if separator == ";" else None)
     header = top[start][1] if has_header else None
-    return tidied(to_table(columns, lines, header, source, "line", decimal), options)
+    table = to_table(columns, lines, header, source, "line", decimal)
+    line_above = top[start + has_header - 1][0] if start + has_header else 0
+    empty_rows = _empty_rows(text, separator, table, line_above)
+    return tidied(replace(table, empty_rows=empty_rows), options)
 
 
 def separator_of_words(text: str) -> str:
@@ -61,6 +65,19 @@ def separator_of_words(text: str) -> str:
     # Spaces divide '1 walk', but not 'class 1' or 'sit down'.
     is_numbered = all(re.fullmatch(r"\S*\d\S*\s+\S+", line) for line in lines)
     return " " if is_numbered and len({line.split()[0] for line in lines}) == len(lines) else "\t"
+
+
+def _empty_rows(text: str, separator: str, table: CellTable, line_above: int) -> IntArray:
+    """The lines such as ',,' or '""', which have a row's cells, as a blank line does not."""
+    n_lines = text.count("\n") + (not text.endswith("\n"))
+    skipped = np.setdiff1d(np.arange(line_above + 1, n_lines + 1), table.rows, assume_unique=True)
+    lines = text.split("\n") if len(skipped) else []
+
+    def is_empty_row(line: str) -> bool:
+        has_cells = bool(line.strip(" ")) and line.count(separator) + 1 >= len(table.names)
+        return has_cells and not line.strip(f' "{separator}')
+
+    return skipped[[is_empty_row(lines[number - 1]) for number in skipped.tolist()]]
 
 
 def _without_terminators(text: str) -> str:
@@ -81,8 +98,9 @@ def _find_separator(text: str, source: str, options: ReadOptions) -> str:
     lines = top[len(top) // 2 :]
     if _may_be_one_column(top) and options.decimal != ".":
         if options.decimal is None:
+            example = [line for line in top if "," in line][-1]
             raise InputError(
-                f"{source}: {lines[-1]!r} may be one number or two. "
+                f"{source}: {example!r} may be one number or two. "
                 f"Name the decimal mark: {option('decimal', ',')} or {option('decimal', '.')}"
             )
         return "\t"
@@ -98,7 +116,8 @@ def _find_separator(text: str, source: str, options: ReadOptions) -> str:
 
 
 def _may_be_one_column(lines: list[str]) -> bool:
-    spelled = [re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines]
+    lines = [line for line in lines if line.strip('"').lower() not in MISSING]
+    spelled = [re.fullmatch(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?", line) for line in lines]
     headed = any("," in line for line, match in zip(lines, spelled, strict=True) if not match)
     return not headed and all(spelled[1:]) and any(match and match[1] for match in spelled)
 

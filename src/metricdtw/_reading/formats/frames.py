@@ -1,5 +1,6 @@
 """DataFrames, whose cells already have types."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,8 @@ def from_frame(frame: Any, source: str, options: ReadOptions) -> CellTable:
         frame = frame.reset_index(names=_index_names(frame), allow_duplicates=True)
     names = [_name(column) for column in frame.columns]
     check_distinct(names, source)
-    rows = np.flatnonzero(frame.notna().any(axis=1))
+    is_filled = frame.notna().any(axis=1).to_numpy(bool)
+    rows = np.flatnonzero(is_filled)
     if not len(rows):
         raise InputError(f"{source} holds no series.")
     filled = frame if len(rows) == len(frame) else frame.iloc[rows]
@@ -50,7 +52,7 @@ def from_frame(frame: Any, source: str, options: ReadOptions) -> CellTable:
                 stored[name] = np.array([stored_number(cell) for cell in cells])
         columns[name] = _to_arrow(cells)
     table = CellTable(columns, rows, source, "row", True, options.decimal, stored, lists)
-    return tidied(table, options)
+    return tidied(replace(table, empty_rows=np.flatnonzero(~is_filled)), options)
 
 
 def _has_index(frame: pd.DataFrame) -> bool:

@@ -1,6 +1,7 @@
 """Excel's .xlsx workbooks."""
 
 import warnings
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,8 @@ def read_workbook(path: Path, options: ReadOptions) -> CellTable:
     header = rows[start] if has_header else None
     row_numbers = np.array(list(sheet))[body]
     table = to_table(columns, row_numbers, header, source, "row", options.decimal, stored)
-    return tidied(table, options)
+    empty_rows = np.setdiff1d(np.arange(list(sheet)[start], max(sheet)), list(sheet))
+    return tidied(replace(table, empty_rows=empty_rows), options)
 
 
 def _as_text(cells: tuple[object, ...]) -> Row:

@@ -1,18 +1,24 @@
-"""A long text table as a run of short ones, so that memory does not grow with the file."""
+"""A long log as a run of short pieces, so that memory does not grow with the file."""
 
 import codecs
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from metricdtw._reading.formats.delimited import parse_delimited
-from metricdtw._reading.formats.text import DAMAGE, OPENERS
+from metricdtw._reading.formats.frames import from_frame
+from metricdtw._reading.formats.parquet import PARQUET_SUFFIXES, read_parquet_frames
+from metricdtw._reading.formats.signals import Signal, read_signal_pieces
+from metricdtw._reading.formats.text import DAMAGE, OPENERS, format_suffix
+from metricdtw._reading.formats.workbook import WORKBOOK_SUFFIXES, read_workbook
 from metricdtw._reading.options import ReadOptions
 from metricdtw._reading.tables.table import CellTable
 from metricdtw._support.errors import InputError
@@ -20,7 +26,8 @@ from metricdtw._support.errors import InputError
 STANDARD_INPUT = Path("-")
 
 HEAD_LINES = 200
-PIECE_BYTES = 2**20
+PIECE_BYTES = 2**20  # Of text.
+PIECE_VALUES = 2**18  # Of a binary file.
 _MAX_LINE_CHARACTERS = 2**24
 
 
@@ -28,12 +35,40 @@ def source_name(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
 
 
-def read_pieces(path: Path, options: ReadOptions) -> Iterator[tuple[CellTable, int]]:
-    """Yield tables, each with how many of its leading rows were in the first table.
+def signal_pieces(path: Path, options: ReadOptions) -> Iterator[Signal]:
+    return read_signal_pieces(path, options, PIECE_VALUES)
+
+
+def table_pieces(path: Path, options: ReadOptions) -> Iterable[tuple[CellTable, int]]:
+    """Tables, each with how many of its leading rows were in the first table.
 
     The first table is the head of the file. It is put before every later piece too, so that all
     get the same separator, header, decimal mark and origin of time.
     """
+    if format_suffix(path) in WORKBOOK_SUFFIXES:  # A sheet has about a million rows at most.
+        return [(read_workbook(path, options), 0)]
+    if format_suffix(path) in PARQUET_SUFFIXES:
+        return _parquet_pieces(path, options)
+    return _text_pieces(path, options)
+
+
+def _parquet_pieces(path: Path, options: ReadOptions) -> Iterator[tuple[CellTable, int]]:
+    frames = read_parquet_frames(path, PIECE_VALUES)
+    opening = next(frames)
+    head = opening.iloc[:HEAD_LINES]
+    first = from_frame(head, str(path), options)
+    yield first, 0
+
+    is_numbered = head.index.identical(pd.RangeIndex(len(head)))
+    n_rows_between = 0
+    for frame in chain([opening.iloc[HEAD_LINES:]], frames):
+        joined = pd.concat([head, frame], ignore_index=is_numbered)
+        table = from_frame(joined, str(path), options)
+        yield _after_head(table, first, n_rows_between), len(first)
+        n_rows_between += len(frame)
+
+
+def _text_pieces(path: Path, options: ReadOptions) -> Iterator[tuple[CellTable, int]]:
     source = source_name(path)
     texts = _head_first(_whole_lines(_decoded(path, options.encoding), source))
     head = next(texts)
@@ -48,10 +83,15 @@ def read_pieces(path: Path, options: ReadOptions) -> Iterator[tuple[CellTable, i
             # Blank lines stand in for those between, so that the message has the true line.
             parse_delimited(head + "\n" * n_lines_between + text, source, options)
             raise
-        is_new = np.arange(len(table)) >= len(first)
-        if is_new.any():
-            yield replace(table, rows=table.rows + is_new * n_lines_between), len(first)
+        yield _after_head(table, first, n_lines_between), len(first)
         n_lines_between += text.count("\n")
+
+
+def _after_head(table: CellTable, head: CellTable, n_between: int) -> CellTable:
+    """Return the table with its rows' true numbers, and with only its new empty rows."""
+    is_new = np.arange(len(table)) >= len(head)
+    empty_rows = table.empty_rows[len(head.empty_rows) :] + n_between
+    return replace(table, rows=table.rows + is_new * n_between, empty_rows=empty_rows)
 
 
 def _decoded(path: Path, encoding: str) -> Iterator[str]:

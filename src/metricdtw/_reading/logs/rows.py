@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from metricdtw._reading.dataset import Schema
-from metricdtw._reading.files import TYPED_SUFFIXES, load_table
-from metricdtw._reading.formats.signals import Annotation, is_signal, read_signal
-from metricdtw._reading.formats.text import format_suffix
+from metricdtw._reading.files import load_table
+from metricdtw._reading.formats.recording import Annotation
+from metricdtw._reading.formats.signals import is_signal, read_signal
 from metricdtw._reading.logs.clock import SECONDS_IN, Clock, read_clock, unit_named
-from metricdtw._reading.logs.pieces import STANDARD_INPUT, read_pieces, source_name
+from metricdtw._reading.logs.pieces import STANDARD_INPUT, signal_pieces, source_name, table_pieces
 from metricdtw._reading.options import ReadOptions
 from metricdtw._reading.reading import report_left_out
 from metricdtw._reading.tables.columns import is_subject, series_codes
@@ -60,11 +60,11 @@ class Rows:
 def read_rows(path: Path, options: LogOptions, *, whole: bool) -> Iterator[Rows]:
     """Yield each log `whole`, with its labels and group, or else in pieces and without them."""
     if is_signal(path):
-        pieces: Iterable[Rows] = [_signal_rows(path, options)]
-    elif (whole or format_suffix(path) in TYPED_SUFFIXES) and path != STANDARD_INPUT:
-        pieces = _table_rows([(load_table(path, options.table), 0)], options, whole=whole)
+        pieces = _signal_rows(path, options, whole=whole)
+    elif whole and path != STANDARD_INPUT:
+        pieces = _table_rows([(load_table(path, options.table), 0)], options, whole=True)
     else:
-        pieces = _table_rows(read_pieces(path, options.table), options, whole=False)
+        pieces = _table_rows(table_pieces(path, options.table), options, whole=False)
     like = options.table.like
     for rows in pieces:
         if like and like.n_channels != len(rows.values):
@@ -75,17 +75,21 @@ def read_rows(path: Path, options: LogOptions, *, whole: bool) -> Iterator[Rows]
         yield rows
 
 
-def _signal_rows(path: Path, options: LogOptions) -> Rows:
-    signal = read_signal(path, options.table)
-    if (infinite := np.isinf(signal.values).any(axis=0)).any():
-        raise InputError(f"{path} is infinite at sample {infinite.argmax()}.")
-    clock, elapsed = _counting_clock(options), np.arange(signal.values.shape[1], dtype=np.float64)
-    if signal.sample_rate:
-        if options.rate not in (None, signal.sample_rate):
-            raise InputError(f"{path} is at {signal.sample_rate:g} Hz. Leave --sample-rate out.")
-        clock, elapsed = Clock(0, 1.0), elapsed / signal.sample_rate
-    schema = Schema("signal", len(signal.values), channels=signal.channels)
-    return Rows(str(path), schema, clock, elapsed, signal.values, notes=signal.annotations)
+def _signal_rows(path: Path, options: LogOptions, *, whole: bool) -> Iterator[Rows]:
+    signals = [read_signal(path, options.table)] if whole else signal_pieces(path, options.table)
+    n_before = 0
+    for signal in signals:
+        if (infinite := np.isinf(signal.values).any(axis=0)).any():
+            raise InputError(f"{path} is infinite at sample {n_before + infinite.argmax()}.")
+        clock = _counting_clock(options)
+        elapsed = n_before + np.arange(signal.values.shape[1], dtype=np.float64)
+        if rate := signal.sample_rate:
+            if options.rate not in (None, rate):
+                raise InputError(f"{path} is at {rate:g} Hz. Leave --sample-rate out.")
+            clock, elapsed = Clock(0, 1.0), elapsed / rate
+        schema = Schema("signal", len(signal.values), channels=signal.channels)
+        yield Rows(str(path), schema, clock, elapsed, signal.values, notes=signal.annotations)
+        n_before += len(elapsed)
 
 
 def _counting_clock(options: LogOptions) -> Clock:
@@ -99,18 +103,22 @@ def _table_rows(
     for table, n_repeated in tables:
         reader = reader or _TableReader(table, options)
         yield from reader.rows(table, n_repeated, whole=whole)
-    if reader and reader.n_simultaneous:
-        warn(
-            f"{reader.source}: left out {count(reader.n_simultaneous, 'row')} that had the same "
-            "time as the row before."
-        )
+    if reader:
+        reader.report()
+
+
+def _labels_of(rows: IntArray, filled: CellTable, name: str) -> tuple[IntArray, list[str]]:
+    """An empty row has the label above it, so that a missing sample divides no event."""
+    codes, texts = filled.codes(name)
+    above = np.searchsorted(filled.rows, rows, side="right") - 1
+    return codes[above.clip(min=0)], texts
 
 
 class _TableReader:
     """Settles the columns on the first table of a file, and follows its logs through the rest."""
 
     def __init__(self, first: CellTable, options: LogOptions) -> None:
-        self.source, self._options = first.source, options
+        self._source, self._options = first.source, options
         first, roles, self._channels = long_columns(first, options.table)
         # A subject column may not have changed yet, but when it does, another log begins.
         subjects = [name for name in first.names if is_subject(name)]
@@ -121,7 +129,7 @@ class _TableReader:
         schema = self._roles.schema("long", first, self._channels, names)
         self._schema = replace(schema, n_channels=len(self._channels))
         if options.table.like is None:
-            report_left_out(schema, self.source, options.table)
+            report_left_out(schema, self._source, options.table)
 
         self._clock = _counting_clock(options)
         if roles.time:
@@ -129,7 +137,7 @@ class _TableReader:
             clock = read_clock(first, roles.time, options.table.date_format, unit)
             if clock.unit and options.rate:
                 raise InputError(
-                    f"{self.source} has times, so it needs no --sample-rate. To use that "
+                    f"{self._source} has times, so it needs no --sample-rate. To use that "
                     f"instead, give --ignore {quote(roles.time)}."
                 )
             self._clock = replace(clock, unit=clock.unit or self._clock.unit)
@@ -137,16 +145,24 @@ class _TableReader:
         self._seen: set[str | None] = set()
         self._name: str | None = None
         self._last_time, self._n_rows = -np.inf, 0  # Of the log in hand.
-        self.n_simultaneous = 0
+        self._n_simultaneous = 0
+        self._last_line: int | None = None
+        self._line_steps: set[int] = set()
 
     def rows(self, table: CellTable, n_repeated: int, *, whole: bool) -> Iterator[Rows]:
-        roles = self._roles
+        roles, filled = self._roles, table
+        if not (roles.time or roles.id):  # Then only its place gives a row its time.
+            table = table.with_empty_rows()
+        if len(table) == n_repeated:
+            return
+        if len(table.names) == 1:
+            self._follow_spacing(table.rows[n_repeated:])
         values = table.numbers(self._channels)
         times = table.times(roles.time, self._options.table.date_format) if roles.time else None
         log_of_row = series_codes(table, roles.id)
         starts = n_repeated + np.flatnonzero(np.diff(log_of_row[n_repeated:], prepend=-1))
         names: Sequence[str | None] = read_ids(table, roles.id, starts) or [None]
-        labels = table.codes(roles.label) if whole and roles.label else None
+        labels = _labels_of(table.rows, filled, roles.label) if whole and roles.label else None
         groups = None
         if whole:
             ids = read_ids(table, roles.id, np.unique(log_of_row, return_index=True)[1])
@@ -162,7 +178,7 @@ class _TableReader:
             if later.any():
                 kept = start + np.flatnonzero(later)
                 yield Rows(
-                    self.source,
+                    self._source,
                     self._schema,
                     self._clock,
                     elapsed[later],
@@ -171,6 +187,25 @@ class _TableReader:
                     groups[log_of_row[start]] if groups else None,
                     labels and (labels[0][kept], labels[1]),
                 )
+
+    def report(self) -> None:
+        """Warn of what was left out of the whole file."""
+        if self._n_simultaneous:
+            warn(
+                f"{self._source}: left out {count(self._n_simultaneous, 'row')} that had the same "
+                "time as the row before."
+            )
+        if len(self._line_steps) > 1:
+            warn(
+                f"{self._source}: lines without a value are passed over. If they stand for "
+                "missing samples, write NaN on them, or all that follows is placed too early."
+            )
+
+    def _follow_spacing(self, lines: IntArray) -> None:
+        """In a lone column, a blank line may be an empty cell, unless the file is evenly spaced."""
+        steps = np.diff(lines if self._last_line is None else np.r_[self._last_line, lines])
+        self._line_steps.update(np.unique(steps).tolist())
+        self._last_line = int(lines[-1])
 
     def _enter(self, name: str | None, table: CellTable, row: int) -> None:
         if self._seen and name == self._name:
@@ -199,6 +234,6 @@ class _TableReader:
                 f"{place}: many rows share their time with the one before. If the times are too "
                 "coarse, leave them out with --ignore, and give --sample-rate."
             )
-        self.n_simultaneous += int((~later).sum())
+        self._n_simultaneous += int((~later).sum())
         self._last_time, self._n_rows = elapsed[-1], self._n_rows + len(elapsed)
         return later

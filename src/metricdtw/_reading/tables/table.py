@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from metricdtw._reading.labels import composed
+from metricdtw._reading.limits import check_cell_count
 from metricdtw._reading.tables.numbers import (
     Locate,
     check_finite,
@@ -35,6 +36,7 @@ class CellTable:
     The rest is what some sources know of some columns, by name. `stored` has the cells that were
     stored as numbers among text, and NaN for the others. `lists` has cells that are whole lists.
     `units` came from a row below the header, and `channels` are known to be channels.
+    `empty_rows` has the numbers of the rows that were left out because each cell was empty.
     """
 
     columns: dict[str, pa.ChunkedArray]
@@ -47,6 +49,7 @@ class CellTable:
     lists: dict[str, list[FloatArray]] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     channels: tuple[str, ...] = ()
+    empty_rows: IntArray = field(default_factory=lambda: np.empty(0, dtype=np.int64))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -76,6 +79,19 @@ class CellTable:
         stored = {name: numbers[positions] for name, numbers in self.stored.items()}
         lists = {name: [cells[row] for row in positions] for name, cells in self.lists.items()}
         return replace(self, columns=columns, rows=self.rows[positions], stored=stored, lists=lists)
+
+    def with_empty_rows(self) -> Self:
+        """Return the table with its empty rows back in their places."""
+        if not len(self.empty_rows):
+            return self
+        rows = np.concatenate([self.rows, self.empty_rows])
+        check_cell_count(self.source, len(rows) * len(self.columns))
+        order = rows.argsort()
+        positions = pa.array(order, mask=order >= len(self))
+        columns = {name: cells.take(positions) for name, cells in self.columns.items()}
+        blanks = np.full(len(self.empty_rows), np.nan)
+        stored = {name: np.r_[numbers, blanks][order] for name, numbers in self.stored.items()}
+        return replace(self, columns=columns, rows=rows[order], stored=stored, empty_rows=rows[:0])
 
     def text(self, name: str) -> pa.ChunkedArray:
         """Return a column as text without spaces around it, and with nulls for empty cells."""
