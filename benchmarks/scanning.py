@@ -5,8 +5,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from copy import deepcopy
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +19,7 @@ from metricdtw._cli import main
 from metricdtw._estimators.timeline.windows import cut, step_centres
 
 RATE = 50
-# Hours of log, and how many times the fitted step. A day at that step would take half an hour,
-# so it is scanned with fewer windows; the short log shows the memory that full batches take.
-LONG_LOGS = (0.15, 1), (24, 100)
+LOG_HOURS = 0.15, 24
 
 
 def figures() -> Iterator[str]:
@@ -75,15 +71,13 @@ def streamed(model: md.TimelineClassifier, log: np.ndarray) -> str:
 def long_logs(model: md.TimelineClassifier, log: np.ndarray) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for hours, stride in LONG_LOGS:
-            sparse = deepcopy(model)
-            sparse._scanner = replace(sparse._scanner, step=stride * model.step_)
-            md.save_model(sparse, folder / "model.mdtw")
+        md.save_model(model, folder / "model.mdtw")
+        for hours in LOG_HOURS:
             _write_repeated(log, round(hours * 3600 * RATE), folder / "log.csv")
             taken, memory = in_new_process(_scan, folder)
             yield (
                 f"`scan --plot` on {hours:g} h of {len(log)} channels at {RATE} Hz, with a step of "
-                f"{stride * model.step_}: {memory:.2f} GB, {taken:.0f} s of processor time"
+                f"{model.step_}: {memory:.2f} GB, {taken:.0f} s of processor time"
             )
         yield f"The model file: {(folder / 'model.mdtw').stat().st_size / 1e6:.0f} MB"
 

@@ -60,6 +60,12 @@ def area_under_roc(scores: FloatArray, positive: BoolArray) -> float:
     return (rankdata(scores)[positive].mean() - (count + 1) / 2) / (len(scores) - count)
 
 
+def importance_of(classes: IntArray, *, balanced: bool) -> FloatArray:
+    """How much each series counts: on average 1, and if `balanced`, all classes alike."""
+    shares = 1 / np.bincount(classes)[classes] if balanced else np.ones(len(classes))
+    return shares / shares.mean()
+
+
 def first_best(scores: FloatArray) -> int:
     """The position of the first greatest score, where rounding noise breaks no tie."""
     return int(np.round(scores, 12).argmax())

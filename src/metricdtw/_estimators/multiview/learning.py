@@ -11,14 +11,10 @@ from metricdtw._estimators.multiview.channels import channel_summaries, channel_
 from metricdtw._estimators.multiview.forest import Forest
 from metricdtw._estimators.multiview.model import LIKENESS_RATE, Model, vote_shares
 from metricdtw._estimators.multiview.table import EvidenceTable, draw_evidence
-from metricdtw._estimators.multiview.weights import (
-    calibrate,
-    can_be_held_out,
-    importance_of,
-    view_weights,
-)
+from metricdtw._estimators.multiview.weights import calibrate, can_be_held_out, view_weights
 from metricdtw._kernels.evidence.stretches import BUNDLE
 from metricdtw._model_selection.folds import EncodedLabels
+from metricdtw._model_selection.scoring import importance_of
 from metricdtw._support.types import BoolArray, Float32Array, FloatArray, IntArray
 
 N_TREES = 100

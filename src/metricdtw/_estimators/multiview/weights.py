@@ -106,12 +106,6 @@ def calibrate(
     return belief * factors, belief * biases
 
 
-def importance_of(classes: IntArray, *, balanced: bool) -> FloatArray:
-    """How much each series counts: on average 1, and if `balanced`, all classes alike."""
-    shares = 1 / np.bincount(classes)[classes] if balanced else np.ones(len(classes))
-    return shares / shares.mean()
-
-
 def can_be_held_out(encoded: EncodedLabels) -> BoolArray:
     """Whether a series' class is in another group too. If not, it can only be answered wrongly."""
     classes, _ = np.unique([encoded.classes, encoded.groups], axis=1)

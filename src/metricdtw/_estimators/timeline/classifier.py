@@ -13,6 +13,7 @@ from metricdtw._estimators.explanation import Explanation
 from metricdtw._estimators.multiview.classifier import MultiViewDTWClassifier
 from metricdtw._estimators.protocol import can_assess, final_step, transformed
 from metricdtw._estimators.state import State
+from metricdtw._estimators.timeline.calibration import Calibration
 from metricdtw._estimators.timeline.checking import (
     checked_labels,
     checked_recording,
@@ -257,10 +258,11 @@ class TimelineClassifier(SeriesEstimator):
             "step": scanner.step,
             "background": scanner.background,
             "flat_windows": scanner.windows.is_flat,
-            "sharpness": scanner.sharpness,
             "evidence_weight": scanner.smoothing.weight,
         }
         arrays = {
+            "sharpness": scanner.calibration.sharpness,
+            "biases": scanner.calibration.biases,
             "evidence_offsets": scanner.smoothing.offsets,
             "event_medians": scanner.events.medians,
             "event_spreads": scanner.events.spreads,
@@ -286,6 +288,9 @@ class TimelineClassifier(SeriesEstimator):
         too_small = sizes.min() < 1 / _LARGEST or events.successions.min() < 0
         if too_small or np.r_[sizes, events.successions.ravel(), abs(offsets)].max() > _LARGEST:
             raise InputError("its events have lengths, counts or offsets that cannot be.")
+        sharpness, biases = state.array("sharpness", n_classes), state.array("biases", n_classes)
+        if sharpness.min() <= 0 or np.r_[sharpness, abs(biases)].max() > _LARGEST:
+            raise InputError("its probabilities have a calibration that cannot be.")
         if background is not None:
             background = whole_number("background", background, 0, n_classes - 1)
         positions = state.array("window_positions", None, 2, dtype=np.int64)
@@ -297,7 +302,7 @@ class TimelineClassifier(SeriesEstimator):
             Channels(whole_number("n_channels", values["n_channels"], 1), self._channel_names),
             whole_number("length", values["length"], 2, MAX_LENGTH),
             whole_number("step", values["step"], 1, MAX_LENGTH),
-            number("sharpness", values["sharpness"], 1 / _LARGEST, _LARGEST),
+            Calibration(sharpness, biases),
             Smoothing(weight, offsets),
             events,
             background,

@@ -8,19 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import uniform_filter
+from sklearn.metrics import average_precision_score
 
+from metricdtw._estimators.timeline.calibration import Calibration
 from metricdtw._estimators.timeline.decoding import EventModel, decode
 from metricdtw._estimators.timeline.events import Tally
 from metricdtw._estimators.timeline.scanning import Scanner, Smoothing
-from metricdtw._estimators.timeline.window_model import (
-    VOTING_SHARPNESS,
-    WindowTrainer,
-    calibrating_sharpness,
-    sharpened,
-)
+from metricdtw._estimators.timeline.window_model import WindowTrainer
 from metricdtw._estimators.timeline.windows import Excerpt, Selection, TrainingLogs, step_centres
 from metricdtw._model_selection.folds import EncodedLabels
-from metricdtw._model_selection.scoring import score_answers
 from metricdtw._support.messages import warn
 from metricdtw._support.progress import stage
 from metricdtw._support.types import BoolArray, FloatArray, IntArray
@@ -28,9 +24,11 @@ from metricdtw._support.types import BoolArray, FloatArray, IntArray
 _SHORTEST_WINDOW = 16
 _VALUES_A_WINDOW = 8192
 _WINDOWS_A_CLASS, _FEWEST_WINDOWS, _MOST_WINDOWS = 200, 1600, 4000
-_WINDOWS_A_TRIAL = 500
+_WINDOWS_A_TRIAL = 1000
 # A shorter window is cheaper and sharper, so it is taken unless it scores this much lower.
 _WORTH_A_LONGER_WINDOW = 0.01
+# A smaller fall may be chance, so still shorter windows are tried.
+_CLEARLY_WORSE = 0.04
 
 # Overlapping windows repeat each other. These are what a window's length of them may be worth.
 _WEIGHTS = 2.0 ** np.arange(2, 5.5, 0.5)
@@ -81,11 +79,11 @@ def learn(
     selection = logs.select(_affordable(wanted, logs, length), length, excerpts, spacing)
     trainer, codes = _trainer(estimator, logs, selection, length)
 
-    sharpness, held_out = VOTING_SHARPNESS, []
+    calibration, held_out = Calibration.voting(len(logs.classes)), []
     if folds := trainer.folds(seed):
         log_odds = trainer.held_out_log_odds(folds)
-        sharpness = calibrating_sharpness(log_odds, codes)
-        probabilities = sharpened(log_odds, sharpness)
+        calibration = Calibration.learn(log_odds, codes, folds)
+        probabilities = calibration.probabilities(log_odds)
         held_out = _held_out_timelines(logs, excerpts, selection, folds, probabilities, step)
     window_shares = np.bincount(codes) / len(codes)
     smoothing = _choose_smoothing(held_out, logs, window_shares, step / length)
@@ -93,7 +91,7 @@ def learn(
     windows = trainer.fit()
     events = EventModel.learn((part.codes for part in whole.parts), len(logs.classes), step)
     scanner = Scanner(
-        windows, logs.channels, length, step, sharpness, smoothing, events, logs.background
+        windows, logs.channels, length, step, calibration, smoothing, events, logs.background
     )
     origins = np.array([(part.recording, part.offset) for part in logs.parts])[selection.parts]
     origins[:, 1] += selection.centres
@@ -121,27 +119,41 @@ def _trainer(
 
 
 def _choose_length(estimator: Any, logs: TrainingLogs, longest: int, seed: int) -> int:
-    """Halve the window for as long as a sample of held-out windows is classified as well."""
+    """Of the longest window and its halves, the shortest that does about as well as any."""
+    if longest // 2 < _SHORTEST_WINDOW:
+        return longest
     selection = logs.select(_affordable(_WINDOWS_A_TRIAL, logs, 2 * longest), longest)
-
-    def score(length: int) -> float | None:
-        with stage(f"Trying a window of {length:,}", None):
-            trainer, codes = _trainer(estimator, logs, selection, length)
-            if not (folds := trainer.folds(seed)):
-                return None
-            return score_answers("balanced_accuracy", trainer.held_out_log_odds(folds), codes)
-
+    scores: dict[int, float] = {}
     length = longest
-    best = score(length) if length // 2 >= _SHORTEST_WINDOW else None
-    while best is not None and length // 2 >= _SHORTEST_WINDOW:
+    while length >= _SHORTEST_WINDOW:
         try:
-            halved = score(length // 2)
-        except ValueError:  # The classifier took the longer windows, so these are too short.
+            score = _trial_score(estimator, logs, selection, length, seed)
+        except ValueError:
+            if not scores:
+                raise
+            break  # The classifier took the longer windows, so these are too short.
+        if score is None or score < max(scores.values(), default=0) - _CLEARLY_WORSE:
             break
-        if halved is None or halved < best - _WORTH_A_LONGER_WINDOW:
-            break
-        length, best = length // 2, max(best, halved)
-    return length
+        scores[length] = score
+        length //= 2
+    enough = max(scores.values(), default=0) - _WORTH_A_LONGER_WINDOW
+    return min((length for length, score in scores.items() if score >= enough), default=longest)
+
+
+def _trial_score(
+    estimator: Any, logs: TrainingLogs, selection: Selection, length: int, seed: int
+) -> float | None:
+    """The classes' mean average precision on held-out windows; None if there are no folds.
+
+    It heeds how a rare class is ranked, even where that class never has the greatest odds.
+    """
+    with stage(f"Trying a window of {length:,}", None):
+        trainer, codes = _trainer(estimator, logs, selection, length)
+        if not (folds := trainer.folds(seed)):
+            return None
+        log_odds = trainer.held_out_log_odds(folds)
+    probabilities = Calibration.learn(log_odds, codes, folds).probabilities(log_odds)
+    return float(average_precision_score(np.eye(len(logs.classes))[codes], probabilities))
 
 
 def _held_out_timelines(

@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from metricdtw._estimators.timeline.calibration import Calibration
 from metricdtw._estimators.timeline.checking import checked_samples
 from metricdtw._estimators.timeline.decoding import Decoder, Event, EventModel
-from metricdtw._estimators.timeline.window_model import VOTING_SHARPNESS, WindowModel, sharpened
+from metricdtw._estimators.timeline.window_model import WindowModel
 from metricdtw._estimators.timeline.windows import Channels, cut, step_centres
 from metricdtw._support.errors import InputError
 from metricdtw._support.messages import warn
@@ -43,7 +44,7 @@ class Scanner:
     channels: Channels
     length: int
     step: int
-    sharpness: float
+    calibration: Calibration
     smoothing: Smoothing
     events: EventModel
     background: int | None
@@ -56,8 +57,8 @@ class Scanner:
         events = EventModel(medians, spreads, np.zeros((n_classes, n_classes)))
         # At this weight, a class must win the vote for about a third of a window to be reported.
         smoothing = Smoothing(3 * min(step / length, 1), np.zeros(n_classes))
-        windows = WindowModel(model, model.classes_)
-        return cls(windows, channels, length, step, VOTING_SHARPNESS, smoothing, events, None)
+        windows, calibration = WindowModel(model, model.classes_), Calibration.voting(n_classes)
+        return cls(windows, channels, length, step, calibration, smoothing, events, None)
 
     def table(self, events: list[Event], n_samples: int) -> pd.DataFrame:
         """The events in samples, with their labels."""
@@ -144,7 +145,7 @@ class Stream:
             log_odds = scanner.windows.log_odds(cut(self._recent, centres, scanner.length, first))
         self._n_steps = n_steps
         self._recent = self._recent[:, -(scanner.length + scanner.step + 1) :].copy()
-        probabilities = sharpened(log_odds, scanner.sharpness)
+        probabilities = scanner.calibration.probabilities(log_odds)
         return self._decoder.push(scanner.smoothing.evidence(probabilities), probabilities)
 
     def _table(self, events: list[Event]) -> pd.DataFrame:

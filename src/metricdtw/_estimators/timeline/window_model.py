@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
@@ -20,12 +18,10 @@ from metricdtw._model_selection.any_classifier import fit_with_groups, probabili
 from metricdtw._model_selection.folds import EncodedLabels
 from metricdtw._support.errors import InputError
 from metricdtw._support.progress import stage
-from metricdtw._support.types import BoolArray, FloatArray, IntArray, LabelArray
+from metricdtw._support.types import BoolArray, FloatArray, LabelArray
 
 _LEAST_ODDS = 1e-6
 _N_FOLDS = 3
-# Sharp enough to turn any classifier's odds into a plain vote.
-VOTING_SHARPNESS = 64.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,20 +127,3 @@ def _odds_from_scores(scores: FloatArray) -> FloatArray:
     """A losing class scores f / (1 + f), where f is its odds against the winner."""
     scores = scores.clip(max=0.5)
     return scores / (1 - scores)
-
-
-def calibrating_sharpness(log_odds: FloatArray, codes: IntArray) -> float:
-    """The power of the held-out odds under which the true classes are the most probable."""
-
-    def loss(log_sharpness: float) -> float:
-        logs = log_softmax(np.exp(log_sharpness) * log_odds, axis=1)[np.arange(len(codes)), codes]
-        # The floor keeps a class that some fold never saw from flattening all the odds.
-        return -float(np.logaddexp(logs, np.log(1e-3)).mean())
-
-    bounds = np.log([0.25, VOTING_SHARPNESS])
-    return float(np.exp(minimize_scalar(loss, bounds=bounds, method="bounded").x))
-
-
-def sharpened(log_odds: FloatArray, sharpness: float) -> FloatArray:
-    """The odds as probabilities."""
-    return softmax(sharpness * log_odds, axis=1)
