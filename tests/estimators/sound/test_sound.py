@@ -62,10 +62,13 @@ def test_features_are_those_of_the_textbook():
 
     cosines = np.cos(np.pi * np.arange(13)[:, None] * (np.arange(24) + 0.5) / 24) / np.sqrt(12)
     cosines[0] /= np.sqrt(2)
-    [features] = md.MFCC(RATE, deltas=True).fit_transform([x])
+    [features] = md.MFCC(RATE, n_coefficients=13, exponent=0).fit_transform([x])
     assert_allclose(features[:13], cosines @ bands, atol=1e-9)
     slopes = np.polyfit(range(5), features[:13, 1:6].T, 1)[0]
     assert_allclose(features[13:, 3], slopes, atol=1e-9)
+
+    roots = 15 * ((np.exp(bands) / np.exp(bands).max()) ** (1 / 15) - 1)
+    assert_allclose(md.MFCC(RATE).fit_transform([x])[0][:7], cosines[:7] @ roots, atol=1e-9)
 
 
 def test_quiet_ends_are_trimmed_and_frames_keep_their_times():
@@ -78,10 +81,12 @@ def test_quiet_ends_are_trimmed_and_frames_keep_their_times():
 
 
 @pytest.mark.parametrize("gain", [1e-200, 3.0, 1e200])
-def test_gain_moves_only_the_first_coefficient(gain):
-    plain, scaled = md.MFCC(RATE).transform([SWEEPS[0], SWEEPS[0] * gain])
-    assert_allclose(scaled[1:], plain[1:], atol=1e-6)
-    assert_allclose(scaled[0] - plain[0], 2 * np.log(gain) * np.sqrt(24))
+def test_gain_moves_the_spectrogram_but_not_the_coefficients(gain):
+    sounds = [SWEEPS[0], SWEEPS[0] * gain]
+    plain, scaled = md.MFCC(RATE).transform(sounds)
+    assert_allclose(scaled, plain, atol=1e-6)
+    plain, scaled = md.Spectrogram(RATE).transform(sounds)
+    assert_allclose(scaled - plain, 2 * np.log(gain))
 
 
 @both
@@ -111,6 +116,7 @@ def test_each_channel_gets_its_own_named_features():
         ({"sample_rate": None}, "sample_rate"),
         ({"n_coefficients": 25}, "n_coefficients .* from 1 to 24"),
         ({"step_seconds": 1e-9}, "step_seconds"),
+        ({"exponent": 15}, "exponent"),
         ({"trim_db": -30}, "trim_db"),
     ],
 )
@@ -158,7 +164,10 @@ def test_from_wav_files_to_an_explanation_at_another_rate(run):
     printed = run("explain m new --series up_4.wav --json -o why.png")
     assert "frames of the sound, 0.01 s apart" in printed.err
     why = json.loads(printed.out)
-    assert why["neighbour"]["id"] == "up_2.wav"
+    write_sweeps("native", [4])
+    native = json.loads(run("explain m native --series up_4.wav --json").out)
+    assert why["neighbour"]["id"] == native["neighbour"]["id"]
+    assert why["neighbour"]["distance"] == pytest.approx(native["neighbour"]["distance"], rel=0.1)
     assert why["stretches"][0]["channel"].startswith(("mfcc", "delta"))
 
 

@@ -13,7 +13,7 @@ from metricdtw._data.series import as_series
 from metricdtw._estimators.base import SeriesEstimator, safe_fit
 from metricdtw._estimators.sound.spectra import MelSpectra
 from metricdtw._estimators.state import State
-from metricdtw._support.checks import flag, whole_number
+from metricdtw._support.checks import flag, number, whole_number
 from metricdtw._support.limits import require_memory
 from metricdtw._support.public import public
 from metricdtw._support.types import FloatArray
@@ -30,13 +30,14 @@ class _Analysis:
     spectra: MelSpectra
     n_coefficients: int | None = None
     deltas: bool = False
+    exponent: float = 0.0
 
     def names(self, n_channels: int) -> tuple[str, ...]:
         if self.n_coefficients is None:
             names = [f"{peak:.5g} Hz" for peak in self.spectra.edges[1:-1]]
         else:
             kinds = ("mfcc", "delta") if self.deltas else ("mfcc",)
-            names = [f"{kind} {number}" for kind in kinds for number in range(self.n_coefficients)]
+            names = [f"{kind} {term}" for kind in kinds for term in range(self.n_coefficients)]
         if n_channels == 1:
             return tuple(names)
         return tuple(f"{name}, channel {c}" for c in range(n_channels) for name in names)
@@ -45,6 +46,8 @@ class _Analysis:
         """From (channels, samples) to (channels * features, frames)."""
         features = self.spectra.log_energies(waveform)
         if self.n_coefficients is not None:
+            if self.exponent:
+                features = np.expm1(self.exponent * (features - features.max())) / self.exponent
             features = fft.dct(features, axis=1, norm="ortho")[:, : self.n_coefficients]
         if self.deltas:
             slopes = ndimage.correlate1d(features, _DELTA_WEIGHTS, axis=2, mode="nearest")
@@ -192,10 +195,14 @@ class MFCC(SoundTransformer):
     ----------
     sample_rate : float, default 8000
         That of the waveforms, in Hz.
-    n_coefficients : int, default 13
-        The first, number 0, follows the loudness.
+    n_coefficients : int, default 7
+        The first, number 0, follows the loudness. More keep finer detail, which in speech tells
+        more of the speaker than of the word.
     deltas : bool, default True
         Whether to add each coefficient's slope over five frames.
+    exponent : float from 0 to 1, default 1/15
+        Energies are divided by the recording's greatest, and raised to this power. That loses the
+        gain, and heeds faint noise less than the textbook's logarithm does, which 0 gives.
     n_bands, frame_seconds, step_seconds, trim_db
         As in `Spectrogram`.
 
@@ -218,8 +225,9 @@ class MFCC(SoundTransformer):
         self,
         sample_rate: float = 8000,
         *,
-        n_coefficients: int = 13,
+        n_coefficients: int = 7,
         deltas: bool = True,
+        exponent: float = 1 / 15,
         n_bands: int = 24,
         frame_seconds: float = 0.025,
         step_seconds: float = 0.01,
@@ -228,6 +236,7 @@ class MFCC(SoundTransformer):
         self.sample_rate = sample_rate
         self.n_coefficients = n_coefficients
         self.deltas = deltas
+        self.exponent = exponent
         self.n_bands = n_bands
         self.frame_seconds = frame_seconds
         self.step_seconds = step_seconds
@@ -236,7 +245,16 @@ class MFCC(SoundTransformer):
     def _analysis(self) -> _Analysis:
         spectra = _spectra(self)
         count = whole_number("n_coefficients", self.n_coefficients, 1, spectra.n_bands)
-        return _Analysis(spectra, count, flag("deltas", self.deltas))
+        exponent = number("exponent", self.exponent, 0, 1)
+        return _Analysis(spectra, count, flag("deltas", self.deltas), exponent)
+
+    def _state(self) -> State:
+        return super()._state() | State({"has_exponent": True})
+
+    def _restore(self, state: State) -> None:
+        if "has_exponent" not in state.values:  # It was fitted on logarithms.
+            self.exponent = 0.0
+        super()._restore(state)
 
 
 def _spectra(given: Spectrogram | MFCC) -> MelSpectra:
