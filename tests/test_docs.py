@@ -13,7 +13,7 @@ from interface import flags
 import metricdtw as md
 from metricdtw._data.synthetic_logs import machine_log, span_table
 from metricdtw._estimators.timeline import classifier, learning
-from metricdtw._methods import METHODS
+from metricdtw._methods import METHODS, make_classifier
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -65,7 +65,7 @@ def test_the_readme(follow):
 
 def test_classifying(follow):
     names = follow("docs/tutorials/classify.md")
-    assert are_written("examples.png", "why.png", "metric.png", "neighbours.png")
+    assert are_written("examples.png", "why.png", "metric.png", "neighbours.png", "tuned.png")
     table = pd.read_csv("predictions.csv")
     assert table["prediction"].tolist() == names["model"].predict(names["test"].X).tolist()
     assert all(f"`{column}`" in text_of("docs/tutorials/classify.md") for column in table)
@@ -107,6 +107,11 @@ def test_comparing(follow):
     assert are_written("report.html", "roc.png", "ranks.png", "study/report/report.html")
     assert md.load_model("wary.mdtw").class_scale is not None
     assert len(names["comparison"].summary) == 3
+
+
+def test_the_tuned_method_is_what_the_manual_says():
+    [call] = re.findall(r"^```python\n(.*?)^```", text_of("docs/method.md"), re.M | re.S)
+    assert eval(call).get_params() == make_classifier("metricdtw-tuned").get_params()
 
 
 def test_distances(follow):

@@ -32,6 +32,12 @@ METHODS = {
     "lcss": Method("DTWClassifier", "measure=LCSS(epsilon=cv)", "longest common subsequence"),
     "descriptor-dtw": Method("DTWClassifier", "descriptor=hog1d", "hog1d with no learning"),
     "metricdtw": Method("MetricDTWClassifier", "", "hog1d under a learned metric"),
+    "metricdtw-tuned": Method(
+        "MetricDTWClassifier",
+        "descriptor=(raw,hog1d,derivative),n_clusters=8,cost=euclidean,loss=soft,"
+        "window=cv,normalize=cv,n_neighbors=cv,channel_weights=auto,local_scaling=true",
+        "three descriptors under a softly learned metric",
+    ),
     "multiview": Method("MultiViewDTWClassifier", "", "a learned blend of many views"),
 }
 DEFAULT = "metricdtw"
@@ -113,6 +119,10 @@ def _value(node: ast.expr | None) -> Any:
     match node:
         case ast.Name(word):
             return _WORDS.get(word.lower(), word)
+        case ast.Tuple(items):
+            return tuple(map(_value, items))
+        case ast.List(items):
+            return list(map(_value, items))
         case ast.Dict(keys, values):
             return dict(zip(map(_value, keys), map(_value, values), strict=True))
         case ast.Call(ast.Name(name)) if name in _CONFIGURABLE:

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import metricdtw as md
+from metricdtw._estimators.protocol import cluster_shapes
 from metricdtw.plots._files import new_axes
 from samples import labelled_waves
 
@@ -41,8 +42,18 @@ def test_the_metric_shows_its_weights_and_shapes(ax):
     model = md.MetricDTWClassifier(md.Raw(9), n_clusters=3).fit(X, y)
     _, weights = md.plots.metric(model, ax)
     assert_allclose(weights.images[0].get_array() * model.weights_.max(), model.weights_)
-    shapes, _ = model._path_sums.typical_shapes(model._series)
-    assert_allclose(shapes[:, 0], model.cluster_centers_, atol=0.02)
+    [clusters] = cluster_shapes(model)
+    assert_allclose(clusters.shapes[:, 0], model.cluster_centers_, atol=0.02)
+
+
+def test_several_descriptors_are_drawn_on_one_scale_above_the_channels(ax):
+    model = md.MetricDTWClassifier(("raw", "hog1d"), loss="soft", channel_weights=[1, 3])
+    model.fit(np.stack([X, X**2], axis=1), y)
+    panels = md.plots.metric(model, ax)[0].figure.axes
+    tables = [panel.images[0].get_array() for panel in panels if panel.images]
+    assert_allclose(tables, model.weights_ / np.max(model.weights_))
+    [channels] = [panel for panel in panels if panel.get_title() == "Channels"]
+    assert [bar.get_width() for bar in channels.patches] == [0.75, 0.25]
 
 
 def test_the_window_curve(ax):

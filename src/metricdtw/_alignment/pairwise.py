@@ -1,6 +1,6 @@
 """Many pairs, cut into blocks that threads can share and Ctrl-C can come between."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 
@@ -66,15 +66,28 @@ class PairwiseAligner(BlockAligner):
         return self._aligned(block, with_moves=False).distances
 
     def path_sums(
-        self, scoring: Scoring, entries: Entries | None, width: int, block: Block
+        self,
+        scorings: Sequence[Scoring],
+        scales: Sequence[float],
+        entries: Entries | None,
+        width: int,
+        block: Block,
     ) -> FloatArray:
-        """Of shape (queries, candidates, sums), with `width` sums for each pair of clusters."""
+        """Of shape (queries, candidates, sums), with `width` sums for each pair of clusters.
+
+        Each scoring's sums are divided by its scale, and follow those of the one before.
+        """
         shape = len(block.queries), len(block.candidates)
-        sums = np.zeros((*shape, scoring.slots.max() + 1, width))
+        paths, parts = self._aligned(block, with_moves=True), []
         own = entries and entries._replace(gaps=np.empty(len(entries.offsets)))  # For this thread.
-        add_path_sums(scoring, own, block, self._aligned(block, with_moves=True), sums)
-        require_finite(sums)
-        return sums.reshape(*shape, -1)
+        for scoring, scale in zip(scorings, scales, strict=True):
+            sums = np.zeros((*shape, scoring.slots.max() + 1, width))
+            add_path_sums(scoring, own, block, paths, sums)
+            with np.errstate(over="ignore"):
+                sums /= scale
+            require_finite(sums)
+            parts.append(sums.reshape(*shape, -1))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
 
     def path(self, query: int, candidate: int) -> IntArray:
         paths = self.align(Block(np.array([query]), np.array([candidate])), with_moves=True)

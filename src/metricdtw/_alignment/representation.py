@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from metricdtw._alignment.descriptors import MAX_LENGTH, Descriptor, Features, features_of
 from metricdtw._alignment.settings import AlignmentOptions
 from metricdtw._data.series import SeriesCollection
@@ -14,6 +16,7 @@ class Representation:
     options: AlignmentOptions
     normalize: bool
     smoothing: int = 1
+    channel_factors: tuple[float, ...] | None = None  # On the prepared values.
 
     def __post_init__(self) -> None:
         flag("normalize", self.normalize)
@@ -25,4 +28,9 @@ class Representation:
         return smooth.normalized() if self.normalize else smooth
 
     def features(self, series: SeriesCollection) -> Features:
-        return features_of(self.prepared(series), self.descriptor)
+        prepared = self.prepared(series)
+        if self.channel_factors is not None:
+            with np.errstate(over="ignore", invalid="ignore"):  # The descriptor reports these.
+                values = prepared.values * self.channel_factors
+            prepared = SeriesCollection(values, prepared.lengths)
+        return features_of(prepared, self.descriptor)

@@ -34,7 +34,7 @@ class Answers(NamedTuple):
 class SeriesClassifier(ClassifierMixin, SeriesEstimator, ABC, Generic[Prepared]):
     """Fits in two steps, `_prepare` and `_learn`, so that folds can share the first."""
 
-    normalize: bool
+    normalize: Any
     class_scale: Mapping[Any, float] | None
     n_jobs: int | None
 
@@ -173,7 +173,7 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator, ABC, Generic[Prepared])
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         # The checks score rows of two numbers, of which normalising leaves only the order.
-        tags.classifier_tags.poor_score = self.normalize
+        tags.classifier_tags.poor_score = bool(self.normalize)
         return tags
 
     def _take(self, X: Any, y: Any, groups: Any) -> None:

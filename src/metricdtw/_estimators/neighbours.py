@@ -159,8 +159,9 @@ class NeighbourClassifier(SeriesClassifier[Prepared]):
 
     def _fold_scores(self, distances: FloatArray, held: BoolArray, n_neighbors: int) -> FloatArray:
         """From the distances between a fold and the rest."""
-        classes, scales = self._encoded.classes[~held], self._scales()[~held]
-        return class_scores(distances * scales, classes, len(self.classes_), n_neighbors)
+        classes = self._encoded.classes[~held]
+        scaled = distances * self._factors()[classes]
+        return class_scores(scaled, classes, len(self.classes_), n_neighbors)
 
     def _scaled(self, queries: SeriesCollection) -> Iterator[tuple[FloatArray, FloatArray]]:
         scales = self._scales()

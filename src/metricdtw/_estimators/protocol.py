@@ -18,6 +18,7 @@ from metricdtw._support.types import BoolArray, FloatArray, LabelArray
 
 if TYPE_CHECKING:
     from metricdtw._estimators.metric.classifier import MetricDTWClassifier
+    from metricdtw._estimators.metric.term import ClusterShapes
     from metricdtw._estimators.timeline.classifier import TimelineClassifier
     from metricdtw._estimators.timeline.learning import HeldOutTimeline
     from metricdtw._estimators.timeline.scanning import Scanner
@@ -122,9 +123,16 @@ def input_channels(model: Any) -> tuple[int, tuple[str, ...]]:
     return model._n_channels or 1, model._channel_names or ()
 
 
-def cluster_shapes(model: "MetricDTWClassifier") -> tuple[FloatArray, FloatArray]:
-    """Each cluster's mean window, as (clusters, channels, time), and its share of the points."""
-    return model._path_sums.typical_shapes(model._series)
+def cluster_shapes(model: "MetricDTWClassifier") -> "list[ClusterShapes]":
+    """What the clusters of each descriptor look like."""
+    path_sums = model._metric.path_sums
+    parts = zip(path_sums.terms, path_sums.training.scored, strict=True)
+    return [term.typical_shapes(model._series, scored) for term, scored in parts]
+
+
+def weight_tables(model: "MetricDTWClassifier") -> list[FloatArray]:
+    """The weights of each descriptor, even if there is only one."""
+    return model._tables()
 
 
 def scanner_of(model: "TimelineClassifier") -> "Scanner":

@@ -24,9 +24,10 @@ class Codebook:
     centres: FloatArray  # (clusters, features)
 
     @classmethod
-    def fit(cls, features: Features, n_clusters: int, seed: int) -> Self:
+    def fit(cls, features: Features, n_clusters: int, seed: int, most: int | None = None) -> Self:
+        """From a sample of at `most` so many descriptors, or as many as are affordable."""
         addresses = features.addresses()
-        most = max(n_clusters, MAX_SAMPLE // len(features.offsets))
+        most = max(n_clusters, min(MAX_SAMPLE // len(features.offsets), most or MAX_SAMPLE))
         if len(addresses) > most:
             addresses = np.random.default_rng(seed).choice(addresses, most, replace=False)
         sample = features.at(addresses)

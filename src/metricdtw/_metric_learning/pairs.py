@@ -24,6 +24,17 @@ class Links(NamedTuple):
     partners: IntArray
     pairs: IntArray
 
+    def among(self, members: BoolArray) -> "Links":
+        inside = members[self.ends] & members[self.partners]
+        return Links(self.ends[inside], self.partners[inside], self.pairs[inside])
+
+    def ranked(self, distances: FloatArray) -> tuple[IntArray, IntArray]:
+        """Their order by end, distance and partner, and in that order their ranks at each end."""
+        order = np.lexsort((self.partners, distances, self.ends))
+        # Each series' links now lie together, so a link's rank is its distance from the first.
+        first_links = np.searchsorted(self.ends[order], self.ends[order])
+        return order, np.arange(len(order)) - first_links
+
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
@@ -56,14 +67,14 @@ class Pairs:
 
     def nearest(self, kind: Kind, among: BoolArray | bool = True) -> tuple[Links, IntArray]:
         """Each series' links of this kind, and their ranks by unlearned distance, then partner."""
-        ends, partners, pairs = self.links(self.of(kind) & among)
-        order = np.lexsort((partners, self.unlearned[pairs], ends))
-        # Each series' links now lie together, so a link's rank is its distance from the first.
-        first_links = np.searchsorted(ends[order], ends[order])
-        ranks = np.arange(len(order)) - first_links
+        links = self.links(self.of(kind) & among)
+        order, ranks = links.ranked(self.unlearned[links.pairs])
         kept = ranks < kind.size
-        order, ranks = order[kept], ranks[kept]
-        return Links(ends[order], partners[order], pairs[order]), ranks
+        return Links(*(column[order[kept]] for column in links)), ranks[kept]
+
+    def distances(self, weights: FloatArray) -> FloatArray:
+        # Not a matrix product, which may round equal rows differently.
+        return np.einsum("ps,s->p", self.sums, weights).clip(0)
 
     def holding(self, links: Iterable[Links]) -> Self:
         kept = np.zeros(len(self), np.bool_)
@@ -78,12 +89,11 @@ class Pairs:
         chosen = rows[links.ends] & columns[links.partners]
         row_of, column_of = rows.cumsum() - 1, columns.cumsum() - 1
         cells = row_of[links.ends[chosen]], column_of[links.partners[chosen]]
-        sums = self.sums[links.pairs[chosen]]
+        linked = self[links.pairs[chosen]]
 
         def distances(weights: FloatArray) -> FloatArray:
             matrix = np.full((rows.sum(), columns.sum()), np.inf)
-            # Not a matrix product, which may round equal rows differently.
-            matrix[cells] = np.einsum("ps,s->p", sums, weights).clip(0)
+            matrix[cells] = linked.distances(weights)
             return matrix
 
         return distances

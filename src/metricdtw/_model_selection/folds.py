@@ -52,6 +52,10 @@ class EncodedLabels:
         joined = EncodedLabels(self.classes, merged[self.groups].astype(np.int64))
         return joined if joined.n_groups > 1 else self
 
+    def with_several_groups(self) -> "EncodedLabels":
+        """With only one group there is none to hold out, so then each series is its own."""
+        return self if self.n_groups > 1 else EncodedLabels(self.classes, np.arange(len(self)))
+
     def folds(self, among: BoolArray, seed: int, count: int = N_FOLDS) -> list[BoolArray]:
         """The held-out series of each stratified fold; fewer, or none, if the data is too small."""
         members = np.flatnonzero(among)

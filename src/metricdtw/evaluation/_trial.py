@@ -141,7 +141,8 @@ def chosen_settings(model: Any) -> dict[str, Any]:
     """What this package's classifiers chose for the settings given as "cv"."""
     model = final_step(model)
     given = model.get_params() if isinstance(model, SeriesClassifier) else {}
-    chosen = {name: getattr(model, f"{name}_") for name, value in given.items() if value == "cv"}
+    tuned = [name for name, value in given.items() if isinstance(value, str) and value == "cv"]
+    chosen = {name: getattr(model, f"{name}_") for name in tuned}
     for name in open_parameters(given.get("measure")):
         chosen[name] = getattr(model.measure_, name)
     return {name: value for name, value in chosen.items() if value is not None}

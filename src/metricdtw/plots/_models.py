@@ -11,13 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 from metricdtw._estimators.dtw.classifier import DTWClassifier
 from metricdtw._estimators.metric.classifier import MetricDTWClassifier
 from metricdtw._estimators.multiview.classifier import MultiViewDTWClassifier
-from metricdtw._estimators.protocol import cluster_shapes, input_channels
+from metricdtw._estimators.protocol import cluster_shapes, input_channels, weight_tables
 from metricdtw._model_selection.scoring import SCORINGS
 from metricdtw._support.errors import InputError
+from metricdtw._support.types import FloatArray
 from metricdtw.plots._style import GREY, axes, colour, divide, draw_bars, draw_table, tidy
 from metricdtw.plots._votes import draw_channel_weights
 
-_METRIC_SIZE = (8.0, 3.8)
+_METRIC_WIDTH, _METRIC_ROW = 8.0, 3.8
 _CURVE_SIZE = (5.5, 3.2)
 _VIEWS_SIZE = (8.0, 4.2)
 _MOST_CHANNEL_WEIGHTS = 12
@@ -27,8 +28,9 @@ _MOST_CHANNELS = 6
 def metric(model: MetricDTWClassifier, ax: Axes | None = None) -> tuple[Axes, Axes]:
     """Draw each cluster's mean shape and share of the points, and the weights between clusters.
 
-    The two panels take the place of `ax`. Of several channels, the first six are drawn.
-    A diagonal or full matrix is shown by the mean of its diagonal.
+    The panels take the place of `ax`. There is a row for each descriptor and, if the channels have
+    weights, one for those. Of several channels, the shapes show the first six. A diagonal or full
+    matrix is shown by the mean of its diagonal.
 
     Parameters
     ----------
@@ -38,22 +40,28 @@ def metric(model: MetricDTWClassifier, ax: Axes | None = None) -> tuple[Axes, Ax
     Returns
     -------
     shapes, weights : Axes
+        Those of the first descriptor.
     """
     if not isinstance(model, MetricDTWClassifier):
         raise InputError(f"Only a MetricDTWClassifier has a metric, not a {type(model).__name__}.")
     check_is_fitted(model)
-    left, right = divide(axes(ax, _METRIC_SIZE), (1, 2), share_x=False)[0]
-    _draw_shapes(left, *cluster_shapes(model))
+    heights, descriptors = _metric_heights(model), cluster_shapes(model)
+    ax = axes(ax, (_METRIC_WIDTH, sum(heights)))
+    panels = divide(ax, (len(heights), 2), heights, share_x=False)
 
-    names = [str(number + 1) for number in range(len(model.weights_))]
-    weights = np.einsum("abii->abi", model.weights_) if model.weights_.ndim == 4 else model.weights_
-    sizes = weights.reshape(len(names), len(names), -1).mean(axis=2)
-    relative = sizes / (sizes.max() or 1)
-    image = draw_table(right, relative, np.char.mod("%.2f", relative), names)
-    right.figure.colorbar(image, ax=right, shrink=0.8).ax.tick_params(labelsize="small")
-    right.set(xlabel="Cluster", ylabel="Cluster")
-    right.set_title("Weights, relative to the greatest", size="medium")
-    return left, right
+    sizes = [_weight_sizes(table) for table in weight_tables(model)]
+    greatest = max(own.max() for own in sizes) or 1
+    for (left, right), clusters, own in zip(panels, descriptors, sizes, strict=False):
+        _draw_shapes(left, clusters.shapes, clusters.shares)
+        name = f" of {clusters.descriptor}" if len(descriptors) > 1 else ""
+        left.set_title(f"Mean shape of each cluster{name}", size="medium")
+        _draw_weights(right, own / greatest)
+    if len(panels) > len(descriptors):
+        left, right = panels[-1]
+        left.remove()
+        names = input_channels(model)[1]
+        draw_channel_weights(right, model.channel_weights_, names, _MOST_CHANNEL_WEIGHTS)
+    return panels[0, 0], panels[0, 1]
 
 
 def window_curve(model: DTWClassifier, ax: Axes | None = None) -> Axes:
@@ -130,14 +138,36 @@ class Picture(NamedTuple):
 def picture_of(model: object) -> Picture | None:
     """The plot that shows what this model learned, if there is one."""
     if isinstance(model, MetricDTWClassifier):
-        return Picture(metric, _METRIC_SIZE)
+        return Picture(metric, (_METRIC_WIDTH, sum(_metric_heights(model))))
     if isinstance(model, MultiViewDTWClassifier):
         return Picture(view_weights, _VIEWS_SIZE)
     has_curve = getattr(model, "window_scores_", None) is not None
     return Picture(window_curve, _CURVE_SIZE) if has_curve else None
 
 
-def _draw_shapes(ax: Axes, shapes: Any, shares: Any) -> None:
+def _metric_heights(model: MetricDTWClassifier) -> list[float]:
+    """In inches, of each row of the metric's plot."""
+    heights = [_METRIC_ROW] * len(weight_tables(model))
+    if np.ptp(model.channel_weights_) > 0:
+        heights.append(0.25 * min(len(model.channel_weights_), _MOST_CHANNEL_WEIGHTS) + 0.3)
+    return heights
+
+
+def _weight_sizes(table: FloatArray) -> FloatArray:
+    """One number for each pair of clusters."""
+    diagonals = np.einsum("abii->abi", table) if table.ndim == 4 else table
+    return diagonals.reshape(len(table), len(table), -1).mean(axis=2)
+
+
+def _draw_weights(ax: Axes, relative: FloatArray) -> None:
+    names = [str(number + 1) for number in range(len(relative))]
+    image = draw_table(ax, relative, np.char.mod("%.2f", relative), names)
+    ax.figure.colorbar(image, ax=ax, shrink=0.8).ax.tick_params(labelsize="small")
+    ax.set(xlabel="Cluster", ylabel="Cluster")
+    ax.set_title("Weights, relative to the greatest", size="medium")
+
+
+def _draw_shapes(ax: Axes, shapes: FloatArray, shares: FloatArray) -> None:
     """Small drawings on one scale, in a grid of cells of size 1."""
     across = int(np.ceil(np.sqrt(len(shapes))))
     height = 0.3 / (np.abs(shapes[:, :_MOST_CHANNELS]).max() or 1)
@@ -150,5 +180,4 @@ def _draw_shapes(ax: Axes, shapes: Any, shares: Any) -> None:
         size = "small" if across < 5 else "xx-small"
         ax.text(column, 0.34 - row, f"{cluster + 1} ({share:.0%})", color=GREY, size=size)
     ax.set_ylim(-((len(shapes) - 1) // across) - 0.4, 0.55)
-    ax.set_title("Mean shape of each cluster", size="medium")
     ax.set_axis_off()

@@ -1,35 +1,35 @@
 """The seam between alignment and learning: each path's cost, split by pair of clusters."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from metricdtw._alignment.descriptors import Features, Raw, features_of, require_same_width
+from metricdtw._alignment.descriptors import Features
 from metricdtw._alignment.engine import make_aligner
 from metricdtw._alignment.pairwise import PairwiseAligner
 from metricdtw._alignment.representation import Representation
 from metricdtw._alignment.supplied import AlignFunction, SuppliedAligner
 from metricdtw._data.series import SeriesCollection
 from metricdtw._estimators.explanation import Traced
+from metricdtw._estimators.metric.term import Scored, Term
+from metricdtw._estimators.views.scaling import evenly_spaced
 from metricdtw._kernels.buffers import Block
-from metricdtw._kernels.tracing import Clustered, Entries, Scoring
-from metricdtw._metric_learning.codebook import Codebook
-from metricdtw._metric_learning.forms import Form
+from metricdtw._kernels.tracing import Entries
 from metricdtw._metric_learning.pairs import Pairs
 from metricdtw._support.types import FloatArray
 
+_SCALE_SAMPLE = 32
 
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """Series described for aligning, and described and clustered for scoring."""
+
+class Prepared(NamedTuple):
+    """Series described for aligning, and described and clustered for each term."""
 
     aligning: Features
-    scoring: Features
-    clustered: Clustered
+    scored: list[Scored]
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Recipe:
     """How paths are found and scored."""
 
     aligning: Representation
-    scoring: Representation
-    form: str
+    scorings: tuple[Representation, ...]
+    form: str  # With several scorings, it is scalar.
     function: AlignFunction | None  # Finds the paths in place of DTW.
 
     def check_size(self, series: SeriesCollection) -> None:
@@ -47,31 +47,44 @@ class Recipe:
 
 
 class PathSums:
-    """Aligns series with the training series."""
+    """Aligns series with the training series. Every term scores the same path."""
 
-    def __init__(self, series: SeriesCollection, recipe: Recipe, codebook: Codebook) -> None:
-        self.recipe, self.codebook = recipe, codebook
-        self.form = Form(recipe.form, codebook.centres.shape[1])
+    def __init__(self, series: SeriesCollection, recipe: Recipe, terms: Sequence[Term]) -> None:
+        self.recipe, self.terms = recipe, terms
         self.training = self.prepare(series)
         self.path_weights: FloatArray | None = None
 
+    @classmethod
+    def with_even_terms(
+        cls, series: SeriesCollection, recipe: Recipe, terms: Sequence[Term]
+    ) -> Self:
+        """With several terms each divided by its median, so that they start out alike."""
+        if len(terms) == 1:
+            return cls(series, recipe, terms)
+        sample = cls(series.select(evenly_spaced(len(series), _SCALE_SAMPLE)), recipe, terms)
+        totals = [sums.sum(axis=1) for sums in sample.split(Pairs.join(sample.pairs(None)).sums)]
+        scales = [float(np.median(own[own > 0])) if own.any() else 1.0 for own in totals]
+        scaled = [replace(term, scale=scale) for term, scale in zip(terms, scales, strict=True)]
+        return cls(series, recipe, scaled)
+
     def realigned(self, weights: FloatArray) -> Self:
-        """With the paths that are cheapest under these scalar weights."""
+        """With the paths that are cheapest under these scalar weights of the first term."""
         other = copy(self)
         other.path_weights = weights
         return other
 
-    def prepare(self, series: SeriesCollection) -> Prepared:
-        recipe = self.recipe
-        scoring = recipe.scoring.features(series)
-        aligning = (
-            scoring if recipe.aligning == recipe.scoring else recipe.aligning.features(series)
-        )
-        require_same_width(len(scoring.offsets), self.form.n_features)
-        clustered = Clustered(scoring.described, self.codebook.assign(scoring), series.starts)
-        return Prepared(aligning, scoring, clustered)
+    def split(self, weights: FloatArray) -> list[FloatArray]:
+        """Each term's part of some weights, or of some rows of sums."""
+        ends = np.cumsum([term.n_weights for term in self.terms])
+        return np.split(weights, ends[:-1], axis=-1)
 
-    def training_pairs(self, n_jobs: int | None) -> Iterator[Pairs]:
+    def prepare(self, series: SeriesCollection) -> Prepared:
+        scored, recipe = [term.scored(series) for term in self.terms], self.recipe
+        if recipe.aligning in recipe.scorings:
+            return Prepared(scored[recipe.scorings.index(recipe.aligning)].features, scored)
+        return Prepared(recipe.aligning.features(series), scored)
+
+    def pairs(self, n_jobs: int | None) -> Iterator[Pairs]:
         """The sums of each pair of training series, aligned once with the lower index as query."""
         aligner = self._aligner(self.training, self.training, n_jobs)
         nobody = np.zeros(0, np.int64)  # One series has no pairs, but joining needs a part.
@@ -79,7 +92,7 @@ class PathSums:
         for block, sums in aligner.run(self._sums(aligner, self.training), self._n_weights):
             rows, columns = np.nonzero(aligner.wanted(block))
             sums = sums[rows, columns]
-            unlearned = self.form.narrowed(sums).sum(axis=1)
+            unlearned = self.terms[0].form.narrowed(sums).sum(axis=1)
             yield Pairs(block.queries[rows], block.candidates[columns], unlearned, sums)
 
     def distance_rows(
@@ -89,8 +102,7 @@ class PathSums:
         prepared = self.prepare(queries)
         aligner = self._aligner(prepared, self.training, n_jobs)
         sums = self._sums(aligner, prepared)
-        unlearned = np.resize(self.form.identity, len(weights))  # Repeated for each slot.
-        both = np.array([weights, unlearned])
+        both = np.array([weights, self.unit_weights])
 
         def weighted(block: Block) -> FloatArray:
             # Not a matrix product, whose last digit would depend on the block's shape.
@@ -101,50 +113,37 @@ class PathSums:
     def trace(self, pair: SeriesCollection, weights: FloatArray) -> Traced:
         prepared = self.prepare(pair)
         path = self._aligner(prepared, prepared, None).path(0, 1)
-        clusters = prepared.clustered.clusters[path + pair.starts]  # The two of each step.
-        slots = self.codebook.slots[clusters[:, 0], clusters[:, 1]]
-        weigh = partial(self.form.times, self.form.matrices(weights), slots)
-        return Traced.along(pair, path, self.recipe.scoring, weigh)
+        parts = zip(self.terms, prepared.scored, self.split(weights), strict=True)
+        costs = [term.step_costs(pair, scored, path, own) for term, scored, own in parts]
+        if len({own.shape for own in costs}) > 1:  # A user's descriptor tells no channels apart.
+            costs = [own.sum(axis=1, keepdims=True) for own in costs]
+        return Traced(self.recipe.aligning.prepared(pair), path, np.sum(costs, axis=0))
 
-    def typical_shapes(self, series: SeriesCollection) -> tuple[FloatArray, FloatArray]:
-        """Each cluster's mean window, as (clusters, channels, time), and share of the points."""
-        length = max(getattr(self.recipe.scoring.descriptor, "length", Raw.length), 2)
-        windows = features_of(self.recipe.scoring.prepared(series), Raw(length))
-        clusters, addresses = self.training.clustered.clusters, windows.addresses()
-        sizes = np.bincount(clusters, minlength=len(self.codebook))
-        values = windows.described.values
-        totals = [
-            np.bincount(clusters, values[addresses + at], len(sizes)) for at in windows.offsets
-        ]
-        means = np.transpose(totals / sizes.clip(1))
-        return means.reshape(len(sizes), series.channels, length), sizes / sizes.sum()
+    @property
+    def unit_weights(self) -> FloatArray:
+        """Those of the unlearned distance: the identity, for each pair of clusters."""
+        return np.resize(self.terms[0].form.identity, self._n_weights)
 
     @property
     def _n_weights(self) -> int:
-        return (self.codebook.slots.max() + 1) * self.form.width
+        return sum(term.n_weights for term in self.terms)
 
     def _aligner(
         self, queries: Prepared, candidates: Prepared, n_jobs: int | None
     ) -> PairwiseAligner:
         x, y, function = queries.aligning, candidates.aligning, self.recipe.function
         if self.path_weights is not None:
-            table, function = self.path_weights[self.codebook.slots], None
-            x = queries.scoring.gated(np.eye(len(table))[queries.clustered.clusters])
-            y = candidates.scoring.gated(table[candidates.clustered.clusters])
+            table, function = self.path_weights[self.terms[0].codebook.slots], None
+            x = queries.scored[0].gated(np.eye(len(table)))
+            y = candidates.scored[0].gated(table)
         options, within = self.recipe.aligning.options, queries is candidates
         aligner = make_aligner(x, y, options, within=within, paths=True, n_jobs=n_jobs)
         return aligner if function is None else SuppliedAligner.instead_of(aligner, function)
 
     def _sums(self, aligner: PairwiseAligner, queries: Prepared) -> Callable[[Block], FloatArray]:
-        features, form = self.training.scoring, self.form
-        scoring = Scoring(
-            queries.clustered,
-            self.training.clustered,
-            features.layout,
-            self.recipe.scoring.options.rooted,
-            self.codebook.slots,
-        )
-        entries = (
-            Entries(features.offsets, form.name == "full", np.zeros(0)) if form.shape else None
-        )
-        return partial(aligner.path_sums, scoring, entries, form.width)
+        sides = zip(self.terms, queries.scored, self.training.scored, strict=True)
+        scorings = [term.scoring(x, y) for term, x, y in sides]
+        form, offsets = self.terms[0].form, self.training.scored[0].features.offsets
+        entries = Entries(offsets, form.name == "full", np.zeros(0)) if form.shape else None
+        scales = [term.scale for term in self.terms]
+        return partial(aligner.path_sums, scorings, scales, entries, form.width)
