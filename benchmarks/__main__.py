@@ -10,6 +10,7 @@ PARTS = (
     "ceiling",
     "neighbours",
     "learning",
+    "tuned",
     "methods",
     "multiview",
     "beats",

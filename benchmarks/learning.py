@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 import metricdtw as md
 from benchmarks.neighbours import aeon_classifier
-from benchmarks.tools import archived, compiled, race, seconds, share
+from benchmarks.tools import archived, compiled, fit_and_predict, race, seconds, share
 from metricdtw._metric_learning.lp_solver import LPSolver
 
 
@@ -15,7 +15,8 @@ def figures() -> Iterator[str]:
     for name in ("Fish", "OSULeaf", "CricketX"):
         train, test = archived(name)
         peers = {"aeon predicting": partial(aeon_classifier(train, None).predict, test.X)}
-        yield race(f"{name}, fit and predict", partial(_fit_and_predict, train, test), peers)
+        ours = partial(fit_and_predict, md.MetricDTWClassifier(), train, test)
+        yield race(f"{name}, fit and predict", ours, peers)
 
     for name in ("DistalPhalanxTW", "MedicalImages", "PhalangesOutlinesCorrect"):
         train, _ = archived(name)
@@ -35,14 +36,10 @@ def figures() -> Iterator[str]:
         yield share(f"{name}, advice against fitting", advising, fitting)
 
 
-def _fit_and_predict(train: md.Dataset, test: md.Dataset) -> None:
-    md.MetricDTWClassifier().fit(train.X, train.y).predict(test.X)
-
-
 def _aligning(train: md.Dataset) -> float:
     """The time for the path sums of all training pairs."""
-    path_sums = md.MetricDTWClassifier(form="identity").fit(train.X, train.y)._path_sums
-    return seconds(lambda: list(path_sums.training_pairs(None)))
+    path_sums = md.MetricDTWClassifier(form="identity").fit(train.X, train.y)._metric.path_sums
+    return seconds(lambda: list(path_sums.pairs(None)))
 
 
 def _solving(train: md.Dataset) -> float:

@@ -41,6 +41,10 @@ def compiled(model: Any, train: md.Dataset) -> Any:
     return model
 
 
+def fit_and_predict(model: Any, train: md.Dataset, test: md.Dataset) -> None:
+    model.fit(train.X, train.y).predict(test.X)
+
+
 def seconds(job: Job) -> float:
     """The best of up to five runs. Slow jobs get fewer, and must have been compiled before."""
     times: list[float] = []

@@ -19,9 +19,10 @@ UNLEARNED = metric_method("hog1d", "hog1d", learned=False)
 FORETOLD = {
     "window": [("dtw-window", "euclidean", "loo"), ("dtw-window", "euclidean", "nested")],
     "metricdtw": [("metricdtw", "dtw-window", "nested"), ("metricdtw", "dtw-tuned", "nested")],
+    "tuned": [(plan.TUNED, "dtw-window", "nested"), (plan.TUNED, "dtw-tuned", "nested")],
     "multiview": [("multiview", "dtw-tuned", "nested")],
 }
-RANKED = (*plan.BASELINES, "metricdtw", "multiview")
+RANKED = (*plan.BASELINES, "metricdtw", plan.TUNED, "multiview")
 _PANEL = 5.0  # Inches.
 
 
@@ -43,6 +44,8 @@ DUELS = {
     "against dtw": [("metricdtw", "dtw"), (UNLEARNED, "dtw")],
     "against strong baselines": [("metricdtw", "dtw-window"), ("metricdtw", "dtw-tuned")],
     "extensions": [(method, "metricdtw") for method in plan.EXTENSIONS],
+    "tuned": [(plan.TUNED, other) for other in ("metricdtw", "dtw-tuned", plan.TUNED_UNLEARNED)],
+    "soft": [(plan.SOFT, "metricdtw"), (plan.SOFT, UNLEARNED), *plan.SOFT_REALIGNED],
     "baselines": [("dtw-window", "euclidean"), ("dtw-tuned", "dtw-window")],
     "multiview": [("multiview", "dtw-tuned"), ("multiview", "metricdtw")],
 }
@@ -51,13 +54,10 @@ DUELS = {
 def duels(runs: pd.DataFrame) -> Iterator[str]:
     for title, pairs in DUELS.items():
         yield f"\n{title}"
-        for duel in (_duel(runs, *pair) for pair in pairs):
-            means, gains = duel.accuracy.mean(), 100 * duel.differences
-            yield (
-                f"  {duel.challenger} {means.iloc[0]:.4f} against {duel.baseline} "
-                f"{means.iloc[1]:.4f}: {duel.wins}/{duel.draws}/{duel.losses}, "
-                f"gain {gains.mean():+.2f}, median {gains.median():+.2f}, p {p_text(duel.p_value)}"
-            )
+        yield from (_duel_text(_duel(runs, *pair)) for pair in pairs)
+    yield "\ntuned, outside its design"
+    unseen = runs[~runs["dataset"].isin(plan.DATASETS["design"])]
+    yield from (_duel_text(_duel(unseen, *pair)) for pair in DUELS["tuned"])
     yield "\nforetold"
     for choice in (choice for choices in FORETOLD.values() for choice in choices):
         result = compare(runs, methods=choice[:2]).sharpshooter(*choice)
@@ -125,6 +125,15 @@ def draw(runs: pd.DataFrame, published: Path | None, folder: Path) -> None:
 
 def _duel(runs: pd.DataFrame, challenger: str, baseline: str) -> Duel:
     return compare(runs, methods=[challenger, baseline]).duel(challenger, baseline)
+
+
+def _duel_text(duel: Duel) -> str:
+    means, gains = duel.accuracy.mean(), 100 * duel.differences
+    return (
+        f"  {duel.challenger} {means.iloc[0]:.4f} against {duel.baseline} "
+        f"{means.iloc[1]:.4f}: {duel.wins}/{duel.draws}/{duel.losses}, "
+        f"gain {gains.mean():+.2f}, median {gains.median():+.2f}, p {p_text(duel.p_value)}"
+    )
 
 
 def _ranking(runs: pd.DataFrame, published: Path | None) -> MethodComparison:

@@ -20,8 +20,8 @@ def accuracies(archive: Path, folder: Path) -> pd.DataFrame:
     for source, names, methods in (
         (ucr, datasets["study"], plan.ON_EVERY_DATASET),
         (ucr, _cheapest(ucr), plan.ON_THE_CHEAPEST),
-        (ucr, datasets["level"], (plan.UNNORMALISED, "multiview")),
-        (archive / "uea", datasets["multichannel"], (plan.UNNORMALISED, "multiview")),
+        (ucr, datasets["level"], plan.ON_SENSOR_DATA),
+        (archive / "uea", datasets["multichannel"], plan.ON_SENSOR_DATA),
     ):
         expected = [method for method in methods if method in plan.EXPECTED]
         study = run_study(
