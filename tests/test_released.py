@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import metricdtw as md
+from metricdtw._data.synthetic_logs import machine_log
 
 STORED = Path(__file__).parent / "formats"
 RELEASED = json.loads((STORED / "interface-0.1.0.json").read_text())
@@ -45,6 +46,14 @@ def test_model_files_predict_as_they_did(file, run):
     found = pd.read_csv(io.StringIO(run(f"predict '{file}' '{STORED}/model-1-series.csv'").out))
     expected = pd.read_csv(file.with_suffix(".csv"))
     pd.testing.assert_frame_equal(found[expected.columns], expected, rtol=1e-9)
+
+
+def test_a_timeline_with_one_sharpness_finds_the_events_that_it_did():
+    log, _ = machine_log(seed=2, n_tasks=3)
+    expected = pd.read_csv(STORED / "timeline-2.csv")
+    opened = md.load_model(STORED / "timeline-2.mdtw")
+    for model in opened, pickle.loads(pickle.dumps(opened)):
+        pd.testing.assert_frame_equal(model.events(log), expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize("name", PICKLES)

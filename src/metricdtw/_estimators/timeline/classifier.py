@@ -288,9 +288,6 @@ class TimelineClassifier(SeriesEstimator):
         too_small = sizes.min() < 1 / _LARGEST or events.successions.min() < 0
         if too_small or np.r_[sizes, events.successions.ravel(), abs(offsets)].max() > _LARGEST:
             raise InputError("its events have lengths, counts or offsets that cannot be.")
-        sharpness, biases = state.array("sharpness", n_classes), state.array("biases", n_classes)
-        if sharpness.min() <= 0 or np.r_[sharpness, abs(biases)].max() > _LARGEST:
-            raise InputError("its probabilities have a calibration that cannot be.")
         if background is not None:
             background = whole_number("background", background, 0, n_classes - 1)
         positions = state.array("window_positions", None, 2, dtype=np.int64)
@@ -302,12 +299,22 @@ class TimelineClassifier(SeriesEstimator):
             Channels(whole_number("n_channels", values["n_channels"], 1), self._channel_names),
             whole_number("length", values["length"], 2, MAX_LENGTH),
             whole_number("step", values["step"], 1, MAX_LENGTH),
-            Calibration(sharpness, biases),
+            _stored_calibration(state, n_classes),
             Smoothing(weight, offsets),
             events,
             background,
         )
         self._adopt(scanner, positions)
+
+
+def _stored_calibration(state: State, n_classes: int) -> Calibration:
+    if "sharpness" in state.values:  # It was fitted with one for all classes.
+        common = number("sharpness", state.values["sharpness"], 1 / _LARGEST, _LARGEST)
+        return Calibration(np.full(n_classes, common), np.zeros(n_classes))
+    sharpness, biases = state.array("sharpness", n_classes), state.array("biases", n_classes)
+    if sharpness.min() <= 0 or np.r_[sharpness, abs(biases)].max() > _LARGEST:
+        raise InputError("its probabilities have a calibration that cannot be.")
+    return Calibration(sharpness, biases)
 
 
 def _all_events(scanner: Scanner, values: FloatArray) -> pd.DataFrame:
