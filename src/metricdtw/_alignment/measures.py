@@ -16,7 +16,7 @@ from scipy.special import expit
 from metricdtw._data.series import SeriesCollection
 from metricdtw._kernels.buffers import Diagonals
 from metricdtw._kernels.steps import ERPStep, LCSSStep, MSMStep, Step, TWEStep, WDTWStep
-from metricdtw._support.checks import number, one_of
+from metricdtw._support.checks import is_word, number, one_of
 from metricdtw._support.errors import InputError
 from metricdtw._support.public import public
 from metricdtw._support.types import BoolArray, FloatArray, IntArray
@@ -324,7 +324,7 @@ def variants(measure: Any, series: SeriesCollection) -> list[Measure]:
 
 
 def _check(name: str, value: Parameter, least: float) -> None:
-    if not (isinstance(value, str) and value == "cv"):
+    if not is_word(value, "cv"):
         number(name, value, least)
 
 

@@ -43,6 +43,11 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def is_word(value: object, word: str) -> bool:
+    """Whether a setting is this word. An array would be compared entry by entry."""
+    return isinstance(value, str) and value == word
+
+
 def class_factors(name: str, factors: object, labels: list[object]) -> list[float]:
     """A factor for each label, from a mapping that may leave some out."""
     if not isinstance(factors, Mapping | None):

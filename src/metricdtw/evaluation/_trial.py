@@ -24,6 +24,7 @@ from metricdtw._estimators.protocol import (
 from metricdtw._methods import make_classifier
 from metricdtw._model_selection.any_classifier import fit_with_groups, probabilities_of
 from metricdtw._model_selection.voting import scores_from_probabilities
+from metricdtw._support.checks import is_word
 from metricdtw._support.errors import InputError
 from metricdtw._support.limits import check_without_running
 from metricdtw._support.progress import stage
@@ -141,7 +142,7 @@ def chosen_settings(model: Any) -> dict[str, Any]:
     """What this package's classifiers chose for the settings given as "cv"."""
     model = final_step(model)
     given = model.get_params() if isinstance(model, SeriesClassifier) else {}
-    tuned = [name for name, value in given.items() if isinstance(value, str) and value == "cv"]
+    tuned = [name for name, value in given.items() if is_word(value, "cv")]
     chosen = {name: getattr(model, f"{name}_") for name in tuned}
     for name in open_parameters(given.get("measure")):
         chosen[name] = getattr(model.measure_, name)

@@ -17,7 +17,7 @@ from metricdtw._metric_learning.forms import FORMS, Form
 from metricdtw._metric_learning.hinge_learner import MU_GRID, SHRINKAGE_GRID, HingePlan
 from metricdtw._metric_learning.soft_learner import SoftPlan
 from metricdtw._model_selection.scoring import Scorer
-from metricdtw._support.checks import flag, number, one_of, whole_number
+from metricdtw._support.checks import flag, is_word, number, one_of, whole_number
 from metricdtw._support.errors import InputError
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Settings:
         self.form = self._form()
 
         words = {"normalize": "cv", "window": "cv", "channel_weights": "auto"}
-        self.tuned = {name for name, word in words.items() if _says(getattr(given, name), word)}
+        self.tuned = {name for name, word in words.items() if is_word(getattr(given, name), word)}
         window: Any = WINDOWS[0] if "window" in self.tuned else given.window
         normalize = "normalize" in self.tuned or flag('normalize, unless "cv",', given.normalize)
         weights = np.ones(series.channels)
@@ -63,7 +63,7 @@ class Settings:
         shares = None if weights is None else channel_shares(weights, series.channels)
         self.start = Setup(normalize, window, shares)
         self.neighbour_counts = [count for count in _NEIGHBOUR_COUNTS if count < len(series)] or [1]
-        if not _says(given.n_neighbors, "cv"):
+        if not is_word(given.n_neighbors, "cv"):
             self.neighbour_counts = [neighbour_count(given.n_neighbors, len(series))]
 
     def recipe(self, setup: Setup) -> Recipe:
@@ -189,7 +189,3 @@ def _descriptors(given: Any) -> list[Descriptor]:
     listed = given if isinstance(given, list | tuple) else [given]
     whole_number("The number of descriptors", len(listed), 1, MOST_DESCRIPTORS)
     return [as_descriptor(descriptor) for descriptor in listed]
-
-
-def _says(value: object, word: str) -> bool:
-    return isinstance(value, str) and value == word

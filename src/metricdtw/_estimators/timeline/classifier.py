@@ -25,7 +25,7 @@ from metricdtw._estimators.timeline.learning import HeldOutTimeline, learn
 from metricdtw._estimators.timeline.scanning import Scanner, Smoothing, Stream
 from metricdtw._estimators.timeline.window_model import WindowModel
 from metricdtw._estimators.timeline.windows import Channels, cut
-from metricdtw._support.checks import class_factors, flag, number, whole_number
+from metricdtw._support.checks import class_factors, flag, is_word, number, whole_number
 from metricdtw._support.errors import InputError
 from metricdtw._support.progress import stage
 from metricdtw._support.public import public
@@ -324,6 +324,6 @@ def _all_events(scanner: Scanner, values: FloatArray) -> pd.DataFrame:
 
 
 def _size(name: str, value: object, least: int) -> int | None:
-    if isinstance(value, str) and value == "auto":
+    if is_word(value, "auto"):
         return None
     return whole_number(f'{name}, unless it is "auto",', value, least, MAX_LENGTH)
