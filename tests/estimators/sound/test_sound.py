@@ -89,6 +89,14 @@ def test_gain_moves_the_spectrogram_but_not_the_coefficients(gain):
     assert_allclose(scaled - plain, 2 * np.log(gain))
 
 
+@pytest.mark.parametrize("gain", [1e-200, 3.0, 1e200])
+def test_gain_moves_only_the_first_of_the_textbooks_coefficients(gain):
+    textbook = md.MFCC(RATE, n_coefficients=13, exponent=0)
+    plain, scaled = textbook.transform([SWEEPS[0], SWEEPS[0] * gain])
+    assert_allclose(scaled[1:], plain[1:], atol=1e-6)
+    assert_allclose(scaled[0] - plain[0], 2 * np.log(gain) * np.sqrt(24))
+
+
 @both
 @pytest.mark.parametrize("x", [np.zeros(500), np.ones(500), [1.0], [1.0, -2.0]], ids=len)
 def test_silence_and_scraps_give_finite_features(kind, x):
